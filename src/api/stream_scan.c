@@ -65,7 +65,7 @@ queue_column(StreamScan *scan, const Batch *batch, int index)
 static void
 queue_rows(Consumer *self, const Batch *batch)
 {
-	StreamScan *scan = (StreamScan *) ((char *) self - offsetof(StreamScan, consumer));
+	StreamScan *scan = container_of(StreamScan, consumer, self);
 
 	if (scan->nqueued + batch->nrows > scan->capacity)
 	{

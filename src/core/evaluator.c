@@ -63,7 +63,7 @@ plan_subqueries(Evaluator *evaluator)
 
 	query = linitial_node(Query, pg_rewrite_query(query));
 	footprint_add(&evaluator->run->reads, (Node *) query);
-	evaluator->run->reads.evaluators = lappend(evaluator->run->reads.evaluators, evaluator);
+	evaluator->run->evaluators = lappend(evaluator->run->evaluators, evaluator);
 	evaluator->plan = pg_plan_query(query, QUERY_TEXT, 0, NULL);
 	if (!IsA(evaluator->plan->planTree, NamedTuplestoreScan))
 		elog(ERROR, "unexpected plan for an expression with a subquery");
@@ -143,7 +143,7 @@ evaluators_close_tables(Run *run)
 {
 	ListCell *cell;
 
-	foreach(cell, run->reads.evaluators)
+	foreach(cell, run->evaluators)
 		stop_executor(lfirst(cell));
 }
 

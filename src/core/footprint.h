@@ -11,7 +11,6 @@
 typedef struct Footprint
 {
 	List *relations;	  /* OIDs, without their partitions */
-	List *evaluators;	  /* those whose subqueries keep relations open */
 	bool runs_user_code;  /* which may start commands or subtransactions */
 	bool may_read;		  /* tables beyond those listed */
 	bool may_see_writes;  /* through a snapshot of its own */

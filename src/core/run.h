@@ -46,6 +46,7 @@ typedef struct Run
 	bool writes;	   /* false in the reading forms and in the debugger */
 	bool satisfied;	   /* the caller has all the rows that it wants */
 	Footprint reads;   /* of every query and expression planned so far */
+	List *evaluators;  /* those whose subqueries keep relations open */
 	List *reports;
 	Locus locus;
 	List *cleanups; /* see run_at_end */

@@ -47,12 +47,10 @@ struct Pivot
 	int next_row;
 };
 
-#define pivot_of(member, pointer) ((Pivot *) ((char *) (pointer) -offsetof(Pivot, member)))
-
 static void
 pivot_consume(Consumer *self, const Batch *batch)
 {
-	Pivot *pivot = pivot_of(consumer, self);
+	Pivot *pivot = container_of(Pivot, consumer, self);
 	const GridSpec *spec = &pivot->spec->grid;
 
 	run_enter(pivot->run, pivot->report);
@@ -67,13 +65,13 @@ pivot_consume(Consumer *self, const Batch *batch)
 static List *
 pivot_describe(Reducer *self)
 {
-	return pivot_worker_describe(&pivot_of(reducer, self)->spec->grid);
+	return pivot_worker_describe(&container_of(Pivot, reducer, self)->spec->grid);
 }
 
 static void
 pivot_merge(Reducer *self, const bytea *chunk)
 {
-	Pivot *pivot = pivot_of(reducer, self);
+	Pivot *pivot = container_of(Pivot, reducer, self);
 
 	run_enter(pivot->run, pivot->report);
 	pivot_worker_merge(pivot->spill->grid, chunk);
@@ -200,7 +198,7 @@ send_rows(Pivot *pivot, Consumer *consumer)
 static bool
 pivot_pump(Source *self, Consumer *consumer)
 {
-	Pivot *pivot = pivot_of(source, self);
+	Pivot *pivot = container_of(Pivot, source, self);
 
 	run_enter(pivot->run, pivot->report);
 	if (pivot->buffer == NULL)
@@ -232,7 +230,7 @@ pivot_end(void *arg)
 static void
 pivot_close(Source *self)
 {
-	pivot_end(pivot_of(source, self));
+	pivot_end(container_of(Pivot, source, self));
 }
 
 Pivot *
