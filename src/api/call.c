@@ -48,6 +48,18 @@ call_end(Call *call)
 	run_destroy(call->run);
 }
 
+/* End the call, and give the text in the caller's memory. */
+Datum
+call_end_with_text(Call *call, const char *text)
+{
+	Datum result;
+
+	MemoryContextSwitchTo(call->caller);
+	result = CStringGetTextDatum(text);
+	call_end(call);
+	return result;
+}
+
 static void
 require_argument(FunctionCallInfo fcinfo, int argument, const char *name)
 {
@@ -82,10 +94,33 @@ required_text_argument(FunctionCallInfo fcinfo, int argument, const char *name)
 	return text_argument(fcinfo, argument);
 }
 
+/* The arguments "rejects" and "max_rejects", which stand side by side. */
+void
+read_reject_arguments(FlowPlan *plan, FunctionCallInfo fcinfo, int first)
+{
+	plan->reject_table = text_argument(fcinfo, first);
+	if (PG_ARGISNULL(first + 1))
+		return;
+	plan->run->max_rejects = PG_GETARG_INT64(first + 1);
+	if (plan->reject_table == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("max_rejects needs rejects"),
+				 errhint("Name a table for the rejected rows, as in rejects => 'bad_rows'.")));
+	if (plan->run->max_rejects < 0)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("max_rejects must not be negative")));
+}
+
 const Step *
 step_or_last(const Flow *flow, const char *name)
 {
 	return name ? flow_find_step(flow, name) : llast(flow->steps);
+}
+
+char *
+jsonb_literal(Jsonb *value)
+{
+	return quote_literal_cstr(JsonbToCString(NULL, &value->root, VARSIZE(value)));
 }
 
 static Datum

@@ -21,7 +21,7 @@
 #include "utils/json.h"
 #include "utils/syscache.h"
 
-#include "api/run.h"
+#include "api/call.h"
 #include "core/names.h"
 #include "core/table.h"
 

@@ -6,7 +6,7 @@
 
 #include "funcapi.h"
 
-#include "api/run.h"
+#include "api/call.h"
 
 PG_FUNCTION_INFO_V1(etl_run);
 
@@ -19,23 +19,6 @@ enum
 	ARGUMENT_COUNT_ALL,
 	ARGUMENT_ONLY_FILE /* of etl._run_file */
 };
-
-/* The arguments "rejects" and "max_rejects", which stand side by side. */
-void
-read_reject_arguments(FlowPlan *plan, FunctionCallInfo fcinfo, int first)
-{
-	plan->reject_table = text_argument(fcinfo, first);
-	if (PG_ARGISNULL(first + 1))
-		return;
-	plan->run->max_rejects = PG_GETARG_INT64(first + 1);
-	if (plan->reject_table == NULL)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("max_rejects needs rejects"),
-				 errhint("Name a table for the rejected rows, as in rejects => 'bad_rows'.")));
-	if (plan->run->max_rejects < 0)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("max_rejects must not be negative")));
-}
 
 Datum
 etl_run(PG_FUNCTION_ARGS)

@@ -36,7 +36,7 @@ etl_save(PG_FUNCTION_ARGS)
 						errhint("Pass replace => true to overwrite it.")));
 	execute_sql(psprintf(
 		"CREATE OR REPLACE FUNCTION %s() RETURNS etl.flow LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN %s::etl.flow",
-		sql_name, quote_literal_cstr(JsonbToCString(NULL, &flow->root, VARSIZE(flow)))));
+		sql_name, jsonb_literal(flow)));
 	if (title != NULL)
 		execute_sql(
 			psprintf("COMMENT ON FUNCTION %s() IS %s", sql_name, quote_literal_cstr(title)));

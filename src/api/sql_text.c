@@ -43,23 +43,6 @@ select_from_function(const char *function, const List *arguments, const Shape *s
 					names_join(definitions, ", "));
 }
 
-static Datum
-end_with_text(Call *call, const char *sql)
-{
-	text *result;
-
-	MemoryContextSwitchTo(call->caller);
-	result = cstring_to_text(sql);
-	call_end(call);
-	return PointerGetDatum(result);
-}
-
-static char *
-jsonb_literal(Jsonb *value)
-{
-	return quote_literal_cstr(JsonbToCString(NULL, &value->root, VARSIZE(value)));
-}
-
 /* Plain SQL where all steps so far fuse into one query; else a call of etl.rows. */
 Datum
 etl_sql(PG_FUNCTION_ARGS)
@@ -71,14 +54,14 @@ etl_sql(PG_FUNCTION_ARGS)
 	List *arguments;
 
 	if (call.plan->pipelines == NIL)
-		return end_with_text(&call, pg_get_querydef(rowset_query(call.plan, rows), true));
+		return call_end_with_text(&call, pg_get_querydef(rowset_query(call.plan, rows), true));
 
 	arguments = list_make1(jsonb_literal(request.flow));
 	if (request.params != NULL)
 		arguments = lappend(arguments, psprintf("params => %s", jsonb_literal(request.params)));
 	arguments =
 		lappend(arguments, psprintf("upto => %s", quote_literal_cstr(call.plan->upto->name)));
-	return end_with_text(&call, select_from_function("rows", arguments, rows->shape));
+	return call_end_with_text(&call, select_from_function("rows", arguments, rows->shape));
 }
 
 /* The call's own arguments by name, less those that are at their defaults. */
@@ -118,6 +101,6 @@ etl_pivot_sql(PG_FUNCTION_ARGS)
 	Call call;
 	const Rowset *rows = plan_result(&call, request_from_arguments("pivot", fcinfo->args));
 
-	return end_with_text(&call,
-						 select_from_function("pivot", arguments_as_sql(fcinfo), rows->shape));
+	return call_end_with_text(&call,
+							  select_from_function("pivot", arguments_as_sql(fcinfo), rows->shape));
 }

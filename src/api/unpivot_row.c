@@ -17,6 +17,7 @@
 #include "utils/typcache.h"
 
 #include "api/rows.h"
+#include "core/names.h"
 #include "flow/build.h"
 
 PG_FUNCTION_INFO_V1(etl_unpivot_row);
@@ -126,12 +127,6 @@ prepare(FunctionCallInfo fcinfo, HeapTupleHeader record, const char *columns, co
 	return unpivot;
 }
 
-static bool
-same_text(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
-
 static void
 deform(RowUnpivot *unpivot, HeapTupleHeader record)
 {
@@ -166,8 +161,8 @@ etl_unpivot_row(PG_FUNCTION_ARGS)
 	record = PG_GETARG_HEAPTUPLEHEADER(ARGUMENT_ROW);
 	row_type = assign_record_type_identifier(HeapTupleHeaderGetTypeId(record),
 											 HeapTupleHeaderGetTypMod(record));
-	if (unpivot == NULL || unpivot->row_type != row_type || !same_text(unpivot->columns, columns) ||
-		!same_text(unpivot->nulls, nulls))
+	if (unpivot == NULL || unpivot->row_type != row_type ||
+		!names_equal(unpivot->columns, columns) || !names_equal(unpivot->nulls, nulls))
 	{
 		fcinfo->flinfo->fn_extra = NULL;
 		if (unpivot != NULL)

@@ -51,6 +51,13 @@ name_fold(const char *name)
 	return str_tolower(folded, strlen(folded), DEFAULT_COLLATION_OID);
 }
 
+/* Either may be NULL. */
+bool
+names_equal(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
 /* Lists of names hold plain C strings. */
 bool
 names_contain(const List *names, const char *name)

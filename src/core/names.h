@@ -9,6 +9,7 @@
 
 extern const char *name_shorten(const char *name);
 extern char *name_fold(const char *name);
+extern bool names_equal(const char *a, const char *b);
 extern bool names_contain(const List *names, const char *name);
 extern char *names_join(const List *names, const char *separator);
 extern char *names_for_message(const List *names);

@@ -15,6 +15,9 @@
 
 typedef JsonbContainer Options;
 
+/* The keys of options_allow, or the choices of option_choice. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 extern COMPAT_NORETURN void options_damaged(const char *detail);
 extern Options *options_from_jsonb(Jsonb *value);
 extern void options_allow(Options *options, const char *const *keys);

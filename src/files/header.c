@@ -59,10 +59,8 @@ static char *
 field_name(const Search *search, int index)
 {
 	Field field = field_trim(search->record.fields[index]);
-	char *name = palloc(field.length + 1);
 
-	name[field_copy(&field, search->format->quote, name)] = '\0';
-	return name;
+	return reader_field_text(search->reader, &field);
 }
 
 static bool

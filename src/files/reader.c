@@ -184,6 +184,15 @@ reader_advance(Reader *reader, Lookahead place)
 	reader->cursor = cursor_at(reader, place);
 }
 
+char *
+reader_field_text(const Reader *reader, const Field *field)
+{
+	char *text = palloc(field->length + 1);
+
+	text[field_copy(field, reader->format->quote, text)] = '\0';
+	return text;
+}
+
 /* Read the next record; false at the end of the file. */
 bool
 reader_next(Reader *reader, Record *record, int max_fields)

@@ -35,6 +35,7 @@ extern TokenStatus reader_peek(Reader *reader, const Dialect *dialect, Lookahead
 							   Record *record, int max_fields);
 extern bool reader_peek_line(Reader *reader, Lookahead *place);
 extern void reader_advance(Reader *reader, Lookahead place);
+extern char *reader_field_text(const Reader *reader, const Field *field);
 
 /* As reader_next, but false if it would have to read, so earlier records stay valid. */
 static inline bool

@@ -112,15 +112,6 @@ read_records(FileRows *rows)
 	return true;
 }
 
-static char *
-field_text(const FileRows *rows, const Field *field)
-{
-	char *text = palloc(field->length + 1);
-
-	text[field_copy(field, rows->reader->format->quote, text)] = '\0';
-	return text;
-}
-
 /* Name the field in the context of the error that follows. */
 static void
 point_at_field(FileRows *rows, const Record *record, int field)
@@ -134,7 +125,7 @@ point_at_field(FileRows *rows, const Record *record, int field)
 			continue;
 		locus->column = rows->binding->rejects->columns[i].name;
 		if (field < record->nfields)
-			locus->value = field_text(rows, &record->fields[field]);
+			locus->value = reader_field_text(rows->reader, &record->fields[field]);
 	}
 }
 
@@ -176,7 +167,7 @@ require_blank(FileRows *rows, const Field *field, int position)
 	if (!field_is_blank(field))
 		ereport(ERROR, (errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
 						errmsg("field %d has no name, but holds \"%s\"", position + 1,
-							   text_for_message(field_text(rows, field))),
+							   text_for_message(reader_field_text(rows->reader, field))),
 						position < rows->binding->header->nnamed
 							? errhint("Name it in the header, or use unmatched => 'skip'.")
 							: errhint("Mend the row, or name a table in \"rejects\".")));
@@ -209,7 +200,7 @@ convert_slowly(FileRows *rows, const Field *field, Row *row, int column)
 		return;
 	}
 	locus->column = converter->column->name;
-	locus->value = field_text(rows, field);
+	locus->value = reader_field_text(rows->reader, field);
 	row->values[column] = convert_text(converter, locus->value);
 	locus->column = locus->value = NULL;
 	rows->maker->slow_values++;
@@ -262,8 +253,7 @@ convert_record(FileRows *rows, const Record *record, Row *row)
 	}
 }
 
-/* Convert until the records end or the buffer is full.  After an error, rows->next is the culprit.
- */
+/* Until the records end or the buffer is full.  After an error, rows->next is the culprit. */
 static void
 convert_records(void *arg)
 {
@@ -326,8 +316,7 @@ ragged_shape(FileRows *rows)
 	return rows->ragged_shape;
 }
 
-/* A reject keeps the fields as they were written, and the whole record if they are not all of it.
- */
+/* A reject keeps the fields as written, and the whole record if they are not all of it. */
 static void
 reject_record(FileRows *rows, const Record *record, const Fault *fault)
 {
@@ -346,7 +335,7 @@ reject_record(FileRows *rows, const Record *record, const Fault *fault)
 
 		row.nulls[i] = position >= record->nfields || (field->length == 0 && !field->quoted);
 		if (!row.nulls[i])
-			row.values[i] = CStringGetTextDatum(field_text(rows, field));
+			row.values[i] = CStringGetTextDatum(reader_field_text(rows->reader, field));
 	}
 	if (!is_whole_in_columns(rows, record))
 	{

@@ -14,8 +14,8 @@
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 
-#include "files/values.h"
 #include "files/spelling.h"
+#include "files/values.h"
 
 /* The modifier of numeric(p, s) is stored in the catalogs, so its layout cannot change. */
 static void

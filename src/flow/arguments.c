@@ -9,9 +9,6 @@
 
 #include "core/names.h"
 #include "flow/arguments.h"
-#include "pivot/label.h"
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The members that a kind of step may have. */
 #define MEMBERS(...) \
@@ -159,7 +156,6 @@ static void
 read_pivot(Step *step)
 {
 	PivotArguments *pivot = &step->pivot;
-	ListCell *cell;
 
 	read_keys(step, "row_keys");
 	pivot->names_from = required_list(step, "names_from");
@@ -167,8 +163,7 @@ read_pivot(Step *step)
 	pivot->extras = optional_list(step, "extras");
 	pivot->fill = optional_list(step, "fill");
 	pivot->has_names = option_is_set(step->options, "names");
-	foreach(cell, option_texts(step->options, "names"))
-		pivot->names = lappend(pivot->names, makeString(lfirst(cell) ? lfirst(cell) : NULL_LABEL));
+	pivot->names = option_texts(step->options, "names");
 	pivot->name_format = option_text(step->options, "name_format");
 	pivot->skips_unmatched = skips_unmatched(step);
 }

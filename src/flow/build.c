@@ -169,8 +169,7 @@ etl_flow(PG_FUNCTION_ARGS)
 	PG_RETURN_JSONB_P(builder_end_flow(&builder));
 }
 
-/* etl._step(kind, VARIADIC argument, value, ...).  NULLs are left out, so that a flow reads well.
- */
+/* etl._step(kind, argument, value, ...).  NULLs are left out, so that a flow reads well. */
 Datum
 etl_step(PG_FUNCTION_ARGS)
 {

@@ -48,7 +48,7 @@ typedef struct PivotArguments
 	List *extras;
 	List *fill;
 	bool has_names;
-	List *names; /* String nodes */
+	List *names; /* C strings; a NULL pointer stands for the null key */
 	const char *name_format;
 	bool skips_unmatched;
 } PivotArguments;

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "plan/pivot_step.h"
+#include "plan/unpivot_groups.h"
 
 static double
 query_estimate(FlowPlan *plan, Rowset *rows)
@@ -56,6 +57,8 @@ plan_estimate_rows(FlowPlan *plan, const Step *step)
 	run_enter(plan->run, report_of(plan, step));
 	if (step->kind == STEP_PIVOT)
 		return pivot_estimate(plan, step, plan->result);
-	fan_out = step->kind == STEP_UNPIVOT ? unpivot_count_groups(plan, step, plan->result) : 1;
+	fan_out = step->kind == STEP_UNPIVOT
+				  ? list_length(unpivot_choose_groups(plan, step, plan->result).groups)
+				  : 1;
 	return fan_out * query_estimate(plan, plan->result);
 }

@@ -17,6 +17,7 @@
 #include "core/convert.h"
 #include "core/names.h"
 #include "pivot/gate.h"
+#include "pivot/label.h"
 #include "plan/pivot_step.h"
 #include "plan/raw.h"
 
@@ -110,11 +111,7 @@ analyze_targets(PivotPlanning *planning, List *keys)
 static List *
 unused_columns(const PivotPlanning *planning)
 {
-	const Scope *scope = planning->scope;
-	const Shape *shape = scope->inputs[0]->shape;
 	List *uses = list_copy(planning->probe->targetList);
-	const Bitmapset *used;
-	List *keys = NIL;
 	ListCell *window;
 	ListCell *cell;
 
@@ -129,13 +126,7 @@ unused_columns(const PivotPlanning *planning)
 				uses = list_delete_ptr(uses, target);
 		}
 	}
-	used = scope_columns_read(scope, (Node *) uses);
-	for (int i = 0; i < shape->ncolumns; i++)
-	{
-		if (!shape->columns[i].hidden && !bms_is_member(i, used))
-			keys = lappend(keys, scope_target(scope, 0, i));
-	}
-	return keys;
+	return scope_targets_unread(planning->scope, uses);
 }
 
 /* As a raw select list. */
@@ -210,8 +201,8 @@ name_rules(const PivotPlanning *planning)
 												: "{name}";
 	const char *name = strstr(format, "{name}");
 	NameRules rules = {.has_list = arguments->has_names,
-					   .listed = arguments->names,
 					   .skips_unmatched = arguments->skips_unmatched};
+	ListCell *cell;
 
 	if (name == NULL || strstr(name + 1, "{name}") != NULL ||
 		(has_several && strstr(format, "{value}") == NULL))
@@ -219,6 +210,8 @@ name_rules(const PivotPlanning *planning)
 						has_several ? errmsg("name_format must hold {name} once, and {value}")
 									: errmsg("name_format must hold {name} once"),
 						errdetail("It is \"%s\".", text_for_message(format))));
+	foreach(cell, arguments->names)
+		rules.listed = lappend(rules.listed, makeString(lfirst(cell) ? lfirst(cell) : NULL_LABEL));
 	for (int i = planning->starts[PART_VALUES]; i < planning->starts[PART_EXTRAS]; i++)
 	{
 		const char *value = planning->described->columns[i].name;

@@ -7,6 +7,9 @@
 
 #include "nodes/parsenodes.h"
 
+/* What the server calls an expression that suggests no name. */
+#define NO_NAME "?column?"
+
 extern Node *raw_integer(int value);
 extern Node *raw_string(const char *value);
 extern Node *raw_boolean(bool value);

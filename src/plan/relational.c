@@ -94,7 +94,7 @@ derived_names(const List *targets)
 	{
 		const char *name = raw_target_name(lfirst(cell));
 
-		if (strcmp(name, "?column?") == 0)
+		if (strcmp(name, NO_NAME) == 0)
 			ereport(ERROR,
 					(errcode(ERRCODE_INVALID_COLUMN_DEFINITION),
 					 errmsg("derived column %d has no name", foreach_current_index(cell) + 1),

@@ -23,8 +23,7 @@
 #include "plan/params.h"
 #include "plan/scope.h"
 
-/* A hidden column's target has this many spaces before its name, which no real name has room for.
- */
+/* Spaces before the name of a hidden column's target; no real name has room for them. */
 #define HIDDEN_PADDING NAMEDATALEN
 
 /* Each takes a few kilobytes to plan. */
@@ -273,20 +272,28 @@ scope_column_of_var(const Scope *scope, const Var *var)
 	return shape_find_exact(input->shape, name);
 }
 
-Bitmapset *
-scope_columns_read(const Scope *scope, Node *expressions)
+/* The input's visible columns that none of these analyzed targets reads. */
+List *
+scope_targets_unread(const Scope *scope, List *targets)
 {
+	const Shape *shape = scope->inputs[0]->shape;
 	Bitmapset *columns = NULL;
+	List *unread = NIL;
 	ListCell *cell;
 
-	foreach(cell, pull_vars_of_level(expressions, 0))
+	foreach(cell, pull_vars_of_level((Node *) targets, 0))
 	{
 		int column = scope_column_of_var(scope, lfirst(cell));
 
 		if (column != NO_COLUMN)
 			columns = bms_add_member(columns, column);
 	}
-	return columns;
+	for (int i = 0; i < shape->ncolumns; i++)
+	{
+		if (!shape->columns[i].hidden && !bms_is_member(i, columns))
+			unread = lappend(unread, scope_target(scope, 0, i));
+	}
+	return unread;
 }
 
 /* Does an earlier target show this hidden one's value, under its name? */

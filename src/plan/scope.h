@@ -39,7 +39,7 @@ extern ResTarget *hidden_target(Node *value, const char *name);
 extern Query *scope_analyze(Scope *scope, SelectStmt *select);
 extern Query *scope_analyze_ungrouped(Scope *scope, List *targets);
 extern int scope_column_of_var(const Scope *scope, const Var *var);
-extern Bitmapset *scope_columns_read(const Scope *scope, Node *expressions);
+extern List *scope_targets_unread(const Scope *scope, List *targets);
 extern Shape *scope_result_shape(const Scope *scope, Query *query);
 
 /* resolve.c */

@@ -41,7 +41,6 @@ extern Rowset *plan_lookup(FlowPlan *plan, const Step *step, Rowset *rows, Rowse
 extern Pivot *plan_pivot(FlowPlan *plan, const Step *step, Rowset *rows);
 
 /* unpivot_step.c */
-extern int unpivot_count_groups(FlowPlan *plan, const Step *step, Rowset *rows);
 extern Rowset *plan_unpivot(FlowPlan *plan, const Step *step, Rowset *rows);
 
 /* split_step.c */
