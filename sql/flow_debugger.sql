@@ -95,3 +95,39 @@ SELECT to_regclass('etl_source');
 CREATE TABLE etl_staff AS SELECT 1 AS id;
 SELECT run_to(flow(step_source('etl_staff', name => 'staff'), step_output('large')), 'staff');
 SELECT run_to(flow(step_source('orders'), step_output('etl_source')), 'source');
+
+-- A preview passes as many bad rows as it is told to, and shows them.
+\set ratios 'flow(step_source(''orders''), step_derive(''10 / qty AS ratio''), step_lookup(''products'', ''product'', ''price''), step_select(''id, 1 / (ratio - 2) AS x''), step_output(''ratios''))'
+SELECT preview(:ratios, 'derive');
+SELECT r::text FROM preview(:ratios, max_rejects => 3) r ORDER BY 1;
+SELECT preview(:ratios, 'lookup', max_rejects => 1);
+SELECT preview(flow(step_source('SELECT generate_series(1, 13) AS a'), step_derive('1 / (a / 13) AS b')), max_rejects => NULL);
+
+-- Rejects wait with the pause.  Resuming writes what one run would, and stopping writes none.
+SELECT step, target, rows_out, rows_rejected FROM run_to(:ratios, 'lookup', rejects => 'paused_bad');
+SELECT step, data -> 'id' AS id, to_regclass('paused_bad') FROM etl_pending_rejects ORDER BY 1;
+SELECT stop();
+SELECT count(*) FROM run_to(:ratios, 'lookup', rejects => 'paused_bad', max_rejects => 2);
+SELECT resume();
+SELECT target, rows_out FROM resume(max_rejects => 3) WHERE target IS NOT NULL;
+SELECT target, rows_out FROM run(:ratios, rejects => 'unpaused_bad') WHERE target IS NOT NULL;
+SELECT bag('SELECT step, data, reason FROM paused_bad') = bag('SELECT step, data, reason FROM unpaused_bad') AS is_same,
+       to_regclass('etl_pending_rejects');
+
+-- Columns may have names that a table's cannot, and share one.
+SELECT count(*) FROM run_to(flow(step_source('SELECT 1 AS xmin, 4 AS xmax'), step_filter('xmin > 0'),
+                                 step_select('xmax - xmin AS width'), step_output('boxes')), 'filter');
+TABLE etl_filter;
+SELECT count(*) FROM resume();
+TABLE boxes;
+\set namesakes 'flow(step_source(''orders''), step_join(''products'', ''product''), step_unpivot(''qty'', keep => ''id, product''), step_join(''products'', ''product'', name => ''p''), step_filter(''id = 1''))'
+SELECT sql(:namesakes) \gexec
+SELECT preview(:namesakes);
+
+-- Asked to, etl.explain reads a pivot's input and goes on.  It still writes nothing.
+DROP TABLE small;
+SELECT line FROM explain(job(), :params, 'never', find_columns => true) line WHERE line ~ '^ *(derive|output): |Write|Planned';
+SELECT count(*) FROM explain(flow(step_source('orders'), step_output('boxes', mapping => 'id AS width'),
+                                  step_pivot('id', 'name', 'qty'), step_output('small')), find_columns => true) line
+WHERE line ~ 'Write';
+SELECT count(*), to_regclass('small') AS small, to_regclass('never') AS never FROM boxes;

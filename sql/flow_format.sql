@@ -30,11 +30,11 @@ SELECT :'fixture'::jsonb = flow(
     step_unpivot(NULL, '^x_(.*)$', 'customer, kinds', 'name', 'amount', 'position', 'keep'),
     step_sort('customer, name'),
     step_split(ARRAY[route('amount > 0', 'bought'),
-                     otherwise(step_output('not_bought', 'insert_new', 'customer', 'customer, name', batch_size => 10))],
-               'all', 'error', 'skip', mode => 'insert_new', key => 'customer, name')) AS is_same;
+                     otherwise(step_output('not_bought', 'append', 'customer', 'customer, name', batch_size => 10))],
+               'all', 'error', 'skip', key => 'customer, name')) AS is_same;
 
 -- A pause leaves the ledger alone, and resuming fills it.
-TRUNCATE loaded_files, bought;
+TRUNCATE loaded_files, bought, not_bought;
 SELECT count(*) > 0 AS ran FROM run_to(:'fixture', 'group', '{"least": 1}');
 SELECT count(*) FROM loaded_files;
 SELECT target, rows_out FROM resume() WHERE kind = 'output';
@@ -53,7 +53,7 @@ SELECT count(*) FROM loaded_once;
 -- Damaged values.
 SELECT run(NULL);
 SELECT flow(step_source('orders'), NULL);
-SELECT run('[]');
+SELECT run('[]'::flow);
 SELECT run('{"steps": []}');
 SELECT run('{"version": 2, "steps": [], "new": 1}');
 SELECT run('{"version": 1, "steps": []}');

@@ -45,3 +45,12 @@ CALL run_job(copy_orders('id'), 'job_log', commit_each_file => true);
 CALL run_job(flow(step_files('*.csv', ledger => 'l'), step_distinct(), step_output('t')), 'job_log', commit_each_file => true);
 CALL run_job(flow(step_files('*.csv', ledger => 'l'), step_derive('1 + row_number() OVER () AS n'), step_output('t')),
              'job_log', commit_each_file => true);
+
+-- A saved flow runs by its name, too.
+SELECT save('all_ids', copy_orders('id'));
+TRUNCATE copies, job_log;
+SELECT name, rows_out FROM flows, run(name) WHERE name = 'all_ids' AND kind = 'output';
+CALL run_job('public.all_ids', 'job_log');
+SELECT status, flow = all_ids() AS has_flow, (SELECT count(*) FROM copies) FROM job_log;
+SELECT run('copy_orders');
+SELECT run('now');

@@ -66,3 +66,19 @@ SELECT * FROM run(flow(:items, step_lookup('products', 'product'), step_output('
 SELECT step, data, sqlstate, reason FROM bad ORDER BY data -> 'id';
 SELECT * FROM run(flow(:items, step_lookup('partly', 'product'), step_output('never')), rejects => 'bad');
 SELECT * FROM rows(flow(:items, step_lookup('products', 'product', missing => 'skip'))) AS t(id int) ORDER BY id;
+
+-- A reject is the row as it came, though the lookup adds a column of the same name.
+SELECT sum(rows_rejected) FROM run(flow(step_source('orders'), step_lookup('products', 'product'),
+    step_select('id, orders.name, lookup.name AS product, price'), step_output('named')), rejects => 'as_it_came');
+SELECT data FROM as_it_came ORDER BY data -> 'id';
+SELECT * FROM named ORDER BY id;
+
+-- An error's context names the lookup, whatever else is in its query.
+\set SHOW_CONTEXT errors
+SELECT preview(flow(:items, step_lookup('products', 'product', name => 'prices'), step_filter('price > 0'), step_sort('id')));
+SELECT preview(flow(:items, step_lookup('partly', 'product', missing => 'null', name => 'twice'), step_sort('id')));
+\set SHOW_CONTEXT never
+
+-- Keys must be comparable.
+SELECT preview(flow(step_source($$SELECT '10' AS product$$), step_lookup('products', 'product')));
+SELECT preview(flow(:items, step_join('products', 'id = name')));

@@ -94,21 +94,29 @@ required_text_argument(FunctionCallInfo fcinfo, int argument, const char *name)
 	return text_argument(fcinfo, argument);
 }
 
-/* The arguments "rejects" and "max_rejects", which stand side by side. */
+/* NULL leaves the limit as it is. */
+void
+read_max_rejects(Run *run, FunctionCallInfo fcinfo, int argument)
+{
+	if (PG_ARGISNULL(argument))
+		return;
+	run->max_rejects = PG_GETARG_INT64(argument);
+	if (run->max_rejects < 0)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("max_rejects must not be negative")));
+}
+
+/* The same for the arguments "rejects" and "max_rejects", which stand side by side. */
 void
 read_reject_arguments(FlowPlan *plan, FunctionCallInfo fcinfo, int first)
 {
-	plan->reject_table = text_argument(fcinfo, first);
-	if (PG_ARGISNULL(first + 1))
-		return;
-	plan->run->max_rejects = PG_GETARG_INT64(first + 1);
-	if (plan->reject_table == NULL)
+	if (!PG_ARGISNULL(first))
+		plan->reject_table = text_argument(fcinfo, first);
+	if (plan->reject_table == NULL && !PG_ARGISNULL(first + 1))
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("max_rejects needs rejects"),
 				 errhint("Name a table for the rejected rows, as in rejects => 'bad_rows'.")));
-	if (plan->run->max_rejects < 0)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("max_rejects must not be negative")));
+	read_max_rejects(plan->run, fcinfo, first + 1);
 }
 
 const Step *

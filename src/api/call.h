@@ -30,10 +30,14 @@ extern Jsonb *flow_argument(FunctionCallInfo fcinfo, int argument);
 extern Jsonb *jsonb_argument(FunctionCallInfo fcinfo, int argument);
 extern char *text_argument(FunctionCallInfo fcinfo, int argument);
 extern char *required_text_argument(FunctionCallInfo fcinfo, int argument, const char *name);
+extern void read_max_rejects(Run *run, FunctionCallInfo fcinfo, int argument);
 extern void read_reject_arguments(FlowPlan *plan, FunctionCallInfo fcinfo, int first);
 extern const Step *step_or_last(const Flow *flow, const char *name);
 extern char *jsonb_literal(Jsonb *value);
 extern void return_reports(FunctionCallInfo fcinfo, FlowPlan *plan);
 extern void return_text(FunctionCallInfo fcinfo, const char *text);
+
+/* save.c */
+extern Jsonb *flow_from_text(const char *text);
 
 #endif /* ETL_CALL_H */

@@ -43,6 +43,7 @@ etl_explain(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	plan = call_begin(&call, flow_argument(fcinfo, 0), jsonb_argument(fcinfo, 1), GOAL_EXPLAIN);
 	plan->reject_table = text_argument(fcinfo, 2);
+	plan->finds_columns = !PG_ARGISNULL(3) && PG_GETARG_BOOL(3);
 	plan_flow(plan, NULL);
 	outputs_explain(plan->outputs);
 	explain_queries(plan);
@@ -57,8 +58,11 @@ etl_explain(PG_FUNCTION_ARGS)
 			continue;
 		return_text(fcinfo, psprintf("%*s%s: %s", indent, "", step->name, step_summary(step)));
 		if (!report->is_planned && step->kind != STEP_ROUTE)
-			return_text(fcinfo, psprintf("%*s    Planned once the pivot has found its columns",
-										 indent, ""));
+			return_text(
+				fcinfo,
+				psprintf(
+					"%*s    Planned once the pivot has found its columns; pass find_columns => true",
+					indent, ""));
 		foreach(line, report->details)
 			return_text(fcinfo, psprintf("%*s    %s", indent, "", (char *) lfirst(line)));
 	}

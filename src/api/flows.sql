@@ -5,7 +5,13 @@ CREATE FUNCTION etl.run(
     flow etl.flow, params jsonb = NULL, rejects text = NULL, max_rejects bigint = NULL,
     count_all boolean = false)
 RETURNS SETOF etl.report LANGUAGE c ROWS 5 AS 'MODULE_PATHNAME', 'etl_run';
-COMMENT ON FUNCTION etl.run IS 'Run a flow, and report what each step did';
+COMMENT ON FUNCTION etl.run(etl.flow, jsonb, text, bigint, boolean) IS 'Run a flow, and report what each step did';
+
+CREATE FUNCTION etl.run(
+    flow text, params jsonb = NULL, rejects text = NULL, max_rejects bigint = NULL,
+    count_all boolean = false)
+RETURNS SETOF etl.report LANGUAGE c ROWS 5 AS 'MODULE_PATHNAME', 'etl_run_saved';
+COMMENT ON FUNCTION etl.run(text, jsonb, text, bigint, boolean) IS 'Run the saved flow of that name';
 
 CREATE FUNCTION etl._rows_support(internal) RETURNS internal
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'etl_rows_support';
@@ -23,7 +29,8 @@ CREATE FUNCTION etl._lookup_failed(step text, is_repeated boolean, names text, V
 RETURNS boolean LANGUAGE c VOLATILE PARALLEL SAFE AS 'MODULE_PATHNAME', 'etl_lookup_failed';
 COMMENT ON FUNCTION etl._lookup_failed IS 'Internal: raise the error of a lookup''s missing or repeated key';
 
-CREATE FUNCTION etl.preview(flow etl.flow, upto text = NULL, max_rows int = 20, params jsonb = NULL)
+CREATE FUNCTION etl.preview(
+    flow etl.flow, upto text = NULL, max_rows int = 20, params jsonb = NULL, max_rejects bigint = 0)
 RETURNS SETOF json LANGUAGE c ROWS 20 AS 'MODULE_PATHNAME', 'etl_preview';
 COMMENT ON FUNCTION etl.preview IS 'The first rows of a step, as JSON; cannot write';
 
@@ -31,7 +38,8 @@ CREATE FUNCTION etl.sql(flow etl.flow, upto text = NULL, params jsonb = NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'etl_sql';
 COMMENT ON FUNCTION etl.sql IS 'A SELECT that gives the rows of a step';
 
-CREATE FUNCTION etl.explain(flow etl.flow, params jsonb = NULL, rejects text = NULL)
+CREATE FUNCTION etl.explain(
+    flow etl.flow, params jsonb = NULL, rejects text = NULL, find_columns boolean = false)
 RETURNS SETOF text LANGUAGE c ROWS 20 AS 'MODULE_PATHNAME', 'etl_explain';
 COMMENT ON FUNCTION etl.explain IS 'The steps, the plan of each query and the write path of each target';
 
@@ -39,7 +47,8 @@ CREATE FUNCTION etl.diagram(flow etl.flow)
 RETURNS text LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'etl_diagram';
 COMMENT ON FUNCTION etl.diagram IS 'A flow as a Mermaid flowchart';
 
-CREATE FUNCTION etl.run_to(flow etl.flow, upto text, params jsonb = NULL)
+CREATE FUNCTION etl.run_to(
+    flow etl.flow, upto text, params jsonb = NULL, rejects text = NULL, max_rejects bigint = NULL)
 RETURNS SETOF etl.report LANGUAGE c ROWS 5 AS 'MODULE_PATHNAME', 'etl_run_to';
 COMMENT ON FUNCTION etl.run_to IS 'Run up to a step and pause, with each step''s rows in temporary table etl_<step>';
 
@@ -53,6 +62,9 @@ COMMENT ON FUNCTION etl.stop IS 'Abandon the flow that etl.run_to paused, and dr
 CREATE FUNCTION etl.save(name text, flow etl.flow, title text = NULL, replace boolean = false)
 RETURNS regprocedure LANGUAGE c AS 'MODULE_PATHNAME', 'etl_save';
 COMMENT ON FUNCTION etl.save IS 'Store a flow as a function of that name';
+
+CREATE FUNCTION etl._saved(flow text) RETURNS etl.flow LANGUAGE c AS 'MODULE_PATHNAME', 'etl_saved';
+COMMENT ON FUNCTION etl._saved IS 'Internal: the saved flow of that name';
 
 CREATE VIEW etl.flows AS
 SELECT n.nspname::text AS schema, p.proname::text AS name, obj_description(p.oid, 'pg_proc') AS title,

@@ -10,8 +10,19 @@
 #include "utils/resowner.h"
 
 #include "api/call.h"
+#include "core/names.h"
+#include "core/rejects.h"
 
 PG_FUNCTION_INFO_V1(etl_preview);
+
+#define MAX_SHOWN_REJECTS 10
+
+/* Stands in for a reject table. */
+typedef struct RejectNotices
+{
+	Consumer consumer;
+	const Run *run;
+} RejectNotices;
 
 typedef struct Preview
 {
@@ -32,6 +43,27 @@ preview_consume(Consumer *self, const Batch *batch)
 	preview->run->satisfied = preview->rows_wanted == 0;
 }
 
+static char *
+reject_value(const Row *reject, const char *name)
+{
+	const Shape *shape = rejects_shape();
+	int column = shape_find_exact(shape, name);
+
+	return value_for_message(reject->values[column], false, shape->columns[column].type);
+}
+
+/* Rejects come one at a time. */
+static void
+notice_reject(Consumer *self, const Batch *batch)
+{
+	const Row *reject = batch->rows;
+
+	if (((RejectNotices *) self)->run->nrejects <= MAX_SHOWN_REJECTS)
+		ereport(NOTICE, (errmsg("step \"%s\" rejects a row: %s", reject_value(reject, "step"),
+								reject_value(reject, "reason")),
+						 errdetail("The row is %s.", reject_value(reject, "data"))));
+}
+
 static void
 show_rows(FunctionCallInfo fcinfo)
 {
@@ -41,11 +73,15 @@ show_rows(FunctionCallInfo fcinfo)
 	Call call;
 	FlowPlan *plan =
 		call_begin(&call, flow_argument(fcinfo, 0), jsonb_argument(fcinfo, 3), GOAL_ROWS);
+	RejectNotices notices = {{notice_reject}, call.run};
 	Rowset *rows;
 
 	if (preview.rows_wanted < 0)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("max_rows must not be negative")));
+	read_max_rejects(call.run, fcinfo, 4);
+	if (call.run->max_rejects != 0)
+		call.run->rejects = &notices.consumer;
 	plan->upto = step_or_last(plan->flow, text_argument(fcinfo, 1));
 	plan->incremental = true;
 	plan_flow(plan, NULL);
@@ -54,6 +90,8 @@ show_rows(FunctionCallInfo fcinfo)
 	preview.shape = rows->shape;
 	rowset_feed(plan, rows, &preview.consumer);
 	plan_execute(plan);
+	if (call.run->nrejects > MAX_SHOWN_REJECTS)
+		ereport(NOTICE, (errmsg("%lld rows were rejected in all", (long long) call.run->nrejects)));
 	call_end(&call);
 }
 

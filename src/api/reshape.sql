@@ -78,12 +78,13 @@ CREATE FUNCTION etl.load(
     target text, path text, format etl.format = etl.csv(), columns text = NULL,
     other_type regtype = NULL, unmatched text = 'error', missing text = 'error',
     file_column text = NULL, line_column text = NULL, order_by text = 'name', ledger text = NULL,
-    mode text = 'append', key text = NULL, rejects text = NULL, max_rejects bigint = NULL)
+    mode text = 'append', key text = NULL, rejects text = NULL, max_rejects bigint = NULL,
+    allow_no_files boolean = false)
 RETURNS SETOF etl.report LANGUAGE plpgsql ROWS 2 AS $$
 DECLARE
     flow etl.flow := etl.flow(
         etl.step_files(path, format, columns, other_type, unmatched, missing, file_column,
-                       line_column, order_by, ledger),
+                       line_column, order_by, ledger, allow_no_files => allow_no_files),
         etl.step_output(target, mode, key));
 BEGIN
     RETURN QUERY SELECT * FROM etl.run(flow, NULL, rejects, max_rejects);

@@ -71,7 +71,7 @@ request_from_arguments(const char *function, const NullableDatum *arguments)
 static Rowset *
 match_callers_columns(FlowPlan *plan, Shape *wanted)
 {
-	Rowset *rows = rowset_visible(plan, plan->result);
+	Rowset *rows = rowset_named_apart(plan, plan->result);
 	const int *columns = shape_match(wanted, rows->shape);
 
 	for (int i = 0; i < wanted->ncolumns; i++)

@@ -6,11 +6,11 @@ CREATE FUNCTION etl._run_file(
 RETURNS SETOF etl.report LANGUAGE c ROWS 5 AS 'MODULE_PATHNAME', 'etl_run';
 COMMENT ON FUNCTION etl._run_file IS 'Internal: etl.run for one file of a flow, or for all if file is null';
 
-CREATE FUNCTION etl._pending_files(flow etl.flow)
+CREATE FUNCTION etl._pending_files(flow etl.flow, params jsonb)
 RETURNS SETOF text LANGUAGE c AS 'MODULE_PATHNAME', 'etl_pending_files';
 COMMENT ON FUNCTION etl._pending_files IS 'Internal: the files that a flow''s ledger does not hold yet';
 
-CREATE FUNCTION etl._job_columns(flow etl.flow)
+CREATE FUNCTION etl._job_columns(flow etl.flow, params jsonb)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'etl_job_columns';
 COMMENT ON FUNCTION etl._job_columns IS 'Internal: the columns of all those files together';
 
@@ -76,9 +76,9 @@ BEGIN
         report := NULL;
         BEGIN
             IF commit_each_file AND files IS NULL THEN
-                files := ARRAY(SELECT etl._pending_files(flow));
+                files := ARRAY(SELECT etl._pending_files(flow, params));
                 settled := pg_catalog.jsonb_set_lax(
-                    flow, '{steps,0,columns}', pg_catalog.to_jsonb(etl._job_columns(flow)));
+                    flow, '{steps,0,columns}', pg_catalog.to_jsonb(etl._job_columns(flow, params)));
             END IF;
             file := files[1];
             SELECT pg_catalog.jsonb_agg(r), pg_catalog.sum(r.rows_rejected) INTO report, rejected
@@ -108,4 +108,17 @@ BEGIN
         max_rejects := pg_catalog.int8mi(max_rejects, rejected);
     END LOOP;
 END $$;
-COMMENT ON PROCEDURE etl.run_job IS 'Run a flow for a scheduler: commit it, and log its success or failure';
+COMMENT ON PROCEDURE etl.run_job(etl.flow, text, jsonb, text, bigint, boolean)
+IS 'Run a flow for a scheduler: commit it, and log its success or failure';
+
+CREATE PROCEDURE etl.run_job(
+    flow text, log text, params jsonb = NULL, rejects text = NULL, max_rejects bigint = NULL,
+    commit_each_file boolean = false)
+LANGUAGE plpgsql AS $$
+DECLARE
+    saved etl.flow := etl._saved(flow);
+BEGIN
+    CALL etl.run_job(saved, log, params, rejects, max_rejects, commit_each_file);
+END $$;
+COMMENT ON PROCEDURE etl.run_job(text, text, jsonb, text, bigint, boolean)
+IS 'Run the saved flow of that name for a scheduler';

@@ -26,7 +26,7 @@ plan_result(Call *call, Request request)
 	plan->upto = step_or_last(plan->flow, request.upto);
 	plan->wants_sql = true;
 	plan_flow(plan, NULL);
-	return rowset_unhidden(plan, plan->result);
+	return rowset_named_apart(plan, plan->result);
 }
 
 static char *
@@ -34,7 +34,6 @@ select_from_function(const char *function, const List *arguments, const Shape *s
 {
 	List *definitions = NIL;
 
-	shape_require_distinct_names(shape);
 	if (shape->ncolumns == 0)
 		return "SELECT WHERE false";
 	for (int i = 0; i < shape->ncolumns; i++)

@@ -40,15 +40,21 @@ typedef struct Token
 	int start;
 } Token;
 
-/* SSIS and DataStage spell some operators as C does. */
+#define SPELLING_HINT "In SQL, write AND for &&, OR for ||, and = for ==."
+
+/* SSIS and DataStage spell some operators as C does.  Outside conditions, || is most likely meant.
+ */
 static void
-hint_at_sql_spelling(const char *text)
+hint_at_sql_spelling(const Piece *piece)
 {
-	if (geterrcode() != ERRCODE_UNDEFINED_FUNCTION && geterrcode() != ERRCODE_SYNTAX_ERROR &&
-		geterrcode() != ERRCODE_UNDEFINED_COLUMN)
-		return;
-	if (strstr(text, "&&") != NULL || strstr(text, "==") != NULL)
-		errhint("In SQL, write AND for &&, OR for ||, and = for ==.");
+	int code = geterrcode();
+	bool is_misfit = code == ERRCODE_UNDEFINED_FUNCTION || code == ERRCODE_SYNTAX_ERROR;
+
+	if (((is_misfit || code == ERRCODE_UNDEFINED_COLUMN) &&
+		 (strstr(piece->text, "&&") != NULL || strstr(piece->text, "==") != NULL)) ||
+		((is_misfit || code == ERRCODE_DATATYPE_MISMATCH) &&
+		 strcmp(piece->argument, "condition") == 0 && strstr(piece->text, "||") != NULL))
+		errhint(SPELLING_HINT);
 }
 
 /* An error callback that points into the fragment, not into the user's call. */
@@ -70,7 +76,7 @@ fragments_error_position(void *set)
 		internalerrposition(offset + 1);
 		internalerrquery(piece->text);
 		errcontext("argument \"%s\"", piece->argument);
-		hint_at_sql_spelling(piece->text);
+		hint_at_sql_spelling(piece);
 		break;
 	}
 	errposition(0);
@@ -155,17 +161,62 @@ parse_clause(Fragments *set, const char *argument, const char *text, bool is_sor
 	return is_sort ? select->sortClause : select->targetList;
 }
 
+/* Is it one of these operators, which have a space on each side? */
+static bool
+is_operator(const Node *node, const char *names)
+{
+	return node != NULL && IsA(node, A_Expr) && ((const A_Expr *) node)->kind == AEXPR_OP &&
+		   strstr(names, psprintf(" %s ", strVal(llast(((const A_Expr *) node)->name)))) != NULL;
+}
+
+static bool
+is_test(const Node *node)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, A_Expr) && ((const A_Expr *) node)->kind != AEXPR_OP)
+		return ((const A_Expr *) node)->kind != AEXPR_NULLIF;
+	return IsA(node, NullTest) || IsA(node, BooleanTest) || IsA(node, BoolExpr) ||
+		   is_operator(node, " = <> < <= > >= ");
+}
+
+/*
+ * "a IS NULL || b IS NULL" is valid SQL, which joins "true" to b and tests that.
+ * So is "a = 'x' || b IS NULL", which asks whether the comparison is null.
+ */
+static bool
+joins_tests_as_text(Node *node, void *context)
+{
+	const Node *tested;
+
+	if (node == NULL)
+		return false;
+	if (is_operator(node, " || ") &&
+		(is_test(((A_Expr *) node)->lexpr) || is_test(((A_Expr *) node)->rexpr)))
+		return true;
+	tested = IsA(node, NullTest) ? (Node *) ((NullTest *) node)->arg : NULL;
+	if (is_test(tested) && IsA(tested, A_Expr) &&
+		is_operator(((const A_Expr *) tested)->rexpr, " || "))
+		return true;
+	return raw_expression_tree_walker(node, joins_tests_as_text, NULL);
+}
+
 /* The functions below return NULL or NIL for a NULL text. */
 Node *
-fragment_expression(Fragments *set, const char *argument, const char *text)
+fragment_condition(Fragments *set, const char *text)
 {
 	List *targets;
 
 	if (text == NULL)
 		return NULL;
-	targets = parse_clause(set, argument, text, false, "one expression");
+	targets = parse_clause(set, "condition", text, false, "one expression");
 	if (list_length(targets) != 1 || linitial_node(ResTarget, targets)->name != NULL)
-		refuse(argument, text, "one expression");
+		refuse("condition", text, "one expression");
+	if (joins_tests_as_text((Node *) targets, NULL))
+		ereport(ERROR, (errcode(ERRCODE_SYNTAX_ERROR),
+						errmsg("|| between two tests would join them as text"),
+						errdetail("The condition is \"%s\".", text_for_message(text)),
+						errhint(SPELLING_HINT " If text is meant, use concat().")));
 	return linitial_node(ResTarget, targets)->val;
 }
 
@@ -269,17 +320,31 @@ token_text(const char *text, const List *tokens, int first, int end)
 	return pnstrdup(text + start, token_at(tokens, end)->start - start);
 }
 
+static void
+explain_definition(void *definition)
+{
+	if (geterrcode() != ERRCODE_SYNTAX_ERROR && geterrcode() != ERRCODE_UNDEFINED_OBJECT)
+		return;
+	errdetail("Each item is a name and perhaps a type, but one is \"%s\".",
+			  text_for_message(definition));
+	errhint("Put constraints and defaults on the target table, and a name with spaces or signs in "
+			"double quotes.");
+}
+
 /* One "name [type]", from the tokens between first and end. */
 static void
 add_definition(Shape *shape, const char *argument, const char *text, const List *tokens, int first,
 			   int end)
 {
 	Fragments set = {0};
+	ErrorContextCallback context = {error_context_stack, explain_definition,
+									token_text(text, tokens, first, end)};
 	const SelectStmt *label;
 	Column *column;
 
 	if (first == end)
 		refuse(argument, text, "a list of column names with optional types");
+	error_context_stack = &context;
 	label = castNode(SelectStmt,
 					 parse(&set, argument, "0 AS ", token_text(text, tokens, first, first + 1),
 						   RAW_PARSE_PLPGSQL_EXPR));
@@ -298,6 +363,7 @@ add_definition(Shape *shape, const char *argument, const char *text, const List 
 								   argument, TypeNameToString(type))));
 		column->collation = get_typcollation(column->type);
 	}
+	error_context_stack = context.previous;
 }
 
 /*

@@ -21,7 +21,7 @@ typedef struct Fragments
 	bool parsing; /* positions count characters of the last piece, not bytes */
 } Fragments;
 
-extern Node *fragment_expression(Fragments *set, const char *argument, const char *text);
+extern Node *fragment_condition(Fragments *set, const char *text);
 extern List *fragment_select_list(Fragments *set, const char *argument, const char *text);
 extern List *fragment_sort_list(Fragments *set, const char *argument, const char *text);
 extern Node *fragment_source(Fragments *set, const char *argument, const char *text);

@@ -202,3 +202,23 @@ option_ints(Options *options, const char *key)
 		result = lappend_int(result, int_of(lfirst(cell), key));
 	return result;
 }
+
+/* A member of a call's "params", which may be NULL, as text.  NULL for a JSON null. */
+char *
+parameter_text(Jsonb *params, const char *name)
+{
+	JsonbValue *value =
+		params ? getKeyJsonValueFromContainer(&params->root, name, strlen(name), NULL) : NULL;
+	Jsonb *json;
+
+	if (value == NULL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_PARAMETER),
+						errmsg("no value was given for parameter \"%s\"", text_for_message(name)),
+						errhint("Pass it in params, a JSON object with a member of that name.")));
+	if (value->type == jbvNull)
+		return NULL;
+	if (value->type == jbvString)
+		return string_of(value);
+	json = JsonbValueToJsonb(value);
+	return JsonbToCString(NULL, &json->root, VARSIZE(json));
+}

@@ -32,4 +32,6 @@ extern List *option_objects(Options *options, const char *key);
 extern List *option_texts(Options *options, const char *key);
 extern List *option_ints(Options *options, const char *key);
 
+extern char *parameter_text(Jsonb *params, const char *name);
+
 #endif /* ETL_OPTIONS_H */

@@ -122,10 +122,50 @@ add_from_headers(FileColumns *columns, const Shape *places, const List *files, R
 	return found;
 }
 
+/* Give the columns that nothing has typed the types that the caller lists for them. */
+static bool
+take_asked_types(FileColumns *columns, const Shape *asked)
+{
+	const FilesStep *step = columns->step;
+	const int *match = shape_match(asked, columns->shape);
+	int nlisted = step->columns ? step->columns->ncolumns : 0;
+	bool found = false;
+
+	for (int i = 0; i < asked->ncolumns; i++)
+	{
+		const Column *model = &asked->columns[i];
+		int position = match[i];
+
+		if (position == NO_COLUMN || model->type == TEXTOID ||
+			(position < nlisted ? OidIsValid(step->columns->columns[position].type)
+								: step->other_type != NULL))
+			continue;
+		columns->shape->columns[position] = (Column){columns->shape->columns[position].name,
+													 model->type, model->typmod, model->collation};
+		found = true;
+	}
+	return found;
+}
+
+/* Text would pass as it is, and a later cast would read 03.04.2026 or 1.234 its own way. */
+static void
+require_types(const FilesStep *step, bool has_types)
+{
+	has_types |= step->other_type != NULL;
+	for (int i = 0; step->columns != NULL && i < step->columns->ncolumns; i++)
+		has_types |= OidIsValid(step->columns->columns[i].type);
+	if (!has_types && (step->format->date_format != NULL || step->format->decimal_mark != '\0'))
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("%s has no effect, because every column is read as text",
+						step->format->date_format ? "date_format" : "decimal_mark"),
+				 errhint("Give the types in \"columns\". etl.describe_files suggests them.")));
+}
+
 /* "origin" is kept pointing at the file in hand, for errors. */
 FileColumns *
-file_columns_settle(const FilesStep *step, const Shape *target, const List *pending,
-					const List *matched, Row *origin)
+file_columns_settle(const FilesStep *step, const Shape *target, const Shape *asked,
+					FileSelection files, Row *origin)
 {
 	FileColumns *columns = palloc0(sizeof(FileColumns));
 	const Shape *places = target ? places_in_target(step, target) : NULL;
@@ -140,15 +180,20 @@ file_columns_settle(const FilesStep *step, const Shape *target, const List *pend
 	columns->shape = shape_create();
 	if (listed != NULL)
 		add_listed(columns->shape, listed, places);
-	if (listed != NULL && step->other_type == NULL)
-		return columns;
 
 	/* With no rows to read, the steps that follow still need their columns. */
-	if (!add_from_headers(columns, places, pending, origin) &&
-		!add_from_headers(columns, places, matched, origin) && columns->wanted == NULL)
-		ereport(ERROR, (errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-						errmsg("the files that match \"%s\" are empty", step->path),
-						errhint("To read no rows from them, list the columns in \"columns\".")));
+	if (listed == NULL || step->other_type != NULL)
+		columns->lacks_header = !add_from_headers(columns, places, files.pending, origin) &&
+								!add_from_headers(columns, places, files.matched, origin);
+	origin->file = NULL;
+	if (columns->lacks_header && columns->wanted == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+				 files.matched != NIL
+					 ? errmsg("the files that match \"%s\" are empty", files.path)
+					 : errmsg("no file matches \"%s\", so the columns are unknown", files.path),
+				 errhint("To read no rows, list the columns in \"columns\".")));
+	require_types(step, target != NULL || (asked != NULL && take_asked_types(columns, asked)));
 	return columns;
 }
 

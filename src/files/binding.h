@@ -16,6 +16,7 @@ typedef struct FileColumns
 	const FilesStep *step;
 	const Shape *wanted; /* by which a header is recognized, or NULL */
 	Shape *shape;		 /* the columns that come from fields */
+	bool lacks_header;	 /* it needs one, but no file has any */
 	List *skipped;		 /* names, for the report */
 	List *missing;
 } FileColumns;
@@ -33,7 +34,7 @@ typedef struct Binding
 } Binding;
 
 extern FileColumns *file_columns_settle(const FilesStep *step, const Shape *target,
-										const List *pending, const List *matched, Row *origin);
+										const Shape *asked, FileSelection files, Row *origin);
 extern Binding *file_columns_bind(FileColumns *columns, Reader *reader);
 
 #endif /* ETL_BINDING_H */

@@ -159,7 +159,8 @@ describe_batch(Consumer *self, const Batch *batch)
 static char *
 describe(Run *run, const FilesStep *step)
 {
-	Source *source = files_source_create(run, run_add_report(run, "files", "files"), step, NULL);
+	Source *source =
+		files_source_create(run, run_add_report(run, "files", "files"), step, NULL, NULL);
 	Describer describer = {.consumer = {.consume = describe_batch},
 						   .run = run,
 						   .format = step->format,

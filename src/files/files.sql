@@ -28,14 +28,16 @@ COMMENT ON FUNCTION etl.fixed_width IS 'The format of a file whose fields have f
 CREATE FUNCTION etl.step_files(
     path text, format etl.format = etl.csv(), columns text = NULL, other_type regtype = NULL,
     unmatched text = 'error', missing text = 'error', file_column text = NULL,
-    line_column text = NULL, order_by text = 'name', ledger text = NULL, name text = NULL)
+    line_column text = NULL, order_by text = 'name', ledger text = NULL, name text = NULL,
+    allow_no_files boolean = false)
 RETURNS etl.flow
 LANGUAGE sql STABLE PARALLEL SAFE
 RETURN etl._step('files', 'name', name,
     'path', path, 'format', format, 'columns', columns,
     'other_type', (pg_identify_object('pg_catalog.pg_type'::regclass, other_type, 0)).identity,
     'unmatched', unmatched, 'missing', missing, 'file_column', file_column,
-    'line_column', line_column, 'order_by', order_by, 'ledger', ledger);
+    'line_column', line_column, 'order_by', order_by, 'ledger', ledger,
+    'allow_no_files', allow_no_files);
 COMMENT ON FUNCTION etl.step_files IS 'A step that reads the server files that match a pattern';
 
 CREATE FUNCTION etl.list_files(path text)

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include <glob.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "catalog/pg_authid.h"
@@ -22,6 +23,9 @@
 #include "files/listing.h"
 
 PG_FUNCTION_INFO_V1(etl_list_files);
+
+/* More than the tick of any file system's clock. */
+#define SETTLING_SECONDS 2
 
 static void
 require_right_to_read(void)
@@ -45,6 +49,20 @@ file_is_as_listed(const FileEntry *file, const struct stat *status)
 		   modification_time(status) == file->modified;
 }
 
+/*
+ * No program can set the time at which an inode last changed.  But two changes
+ * within one tick look alike, so a file that has only just changed gets no stamp.
+ */
+static const char *
+stamp_of(const struct stat *status)
+{
+	if (time(NULL) - status->st_ctim.tv_sec <= SETTLING_SECONDS)
+		return NULL;
+	return psprintf(UINT64_FORMAT " " INT64_FORMAT " " INT64_FORMAT " " INT64_FORMAT ".%09ld",
+					(uint64) status->st_ino, (int64) status->st_size, modification_time(status),
+					(int64) status->st_ctim.tv_sec, (long) status->st_ctim.tv_nsec);
+}
+
 /* Folders, pipes and devices are passed over. */
 static List *
 add_if_regular(List *files, const char *path)
@@ -65,6 +83,7 @@ add_if_regular(List *files, const char *path)
 	file->path = pstrdup(path);
 	file->size = status.st_size;
 	file->modified = modification_time(&status);
+	file->stamp = stamp_of(&status);
 	return lappend(files, file);
 }
 
@@ -92,7 +111,7 @@ stops_listing(const char *folder, int error)
 }
 
 List *
-listing_match(const char *pattern, FileOrder order)
+listing_match(FilePattern pattern, FileOrder order)
 {
 	List *volatile files = NIL;
 	glob_t found = {0};
@@ -100,16 +119,17 @@ listing_match(const char *pattern, FileOrder order)
 	require_right_to_read();
 
 	/* A file that is really called "report[1].csv" is not a pattern. */
-	if (access(pattern, F_OK) == 0)
-		return add_if_regular(NIL, pattern);
+	if (access(pattern.name, F_OK) == 0)
+		return add_if_regular(NIL, pattern.name);
 
 	PG_TRY();
 	{
-		int result = glob(pattern, GLOB_NOSORT, stops_listing, &found);
+		int result = glob(pattern.glob, GLOB_NOSORT, stops_listing, &found);
 
 		if (result != 0 && result != GLOB_NOMATCH)
-			ereport(ERROR, (errcode_for_file_access(),
-							errmsg("could not list the files that match \"%s\": %m", pattern)));
+			ereport(ERROR,
+					(errcode_for_file_access(),
+					 errmsg("could not list the files that match \"%s\": %m", pattern.name)));
 		for (size_t i = 0; i < found.gl_pathc; i++)
 		{
 			CHECK_FOR_INTERRUPTS();
@@ -135,7 +155,8 @@ listing_single(const char *path)
 Datum
 etl_list_files(PG_FUNCTION_ARGS)
 {
-	List *files = listing_match(text_to_cstring(PG_GETARG_TEXT_PP(0)), FILES_BY_NAME);
+	const char *path = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	List *files = listing_match((FilePattern){path, path}, FILES_BY_NAME);
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	ListCell *cell;
 

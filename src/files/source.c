@@ -147,6 +147,16 @@ files_source_unrecorded(Source *source)
 	return ledger_entries(files->finished);
 }
 
+Oid
+files_source_unseen_type(const Source *source)
+{
+	const FilesSource *files = (const FilesSource *) source;
+
+	if (!files->columns->lacks_header)
+		return InvalidOid;
+	return files->step->other_type ? files->step->other_type->type : TEXTOID;
+}
+
 static int
 add_origin_column(Shape *shape, const char *option, const char *name, Oid type, Oid collation)
 {
@@ -187,11 +197,12 @@ prepare_columns(FilesSource *source)
 }
 
 Source *
-files_source_create(Run *run, StepReport *report, const FilesStep *step, const Shape *target)
+files_source_create(Run *run, StepReport *report, const FilesStep *step, const Shape *target,
+					const Shape *asked)
 {
 	MemoryContext caller = MemoryContextSwitchTo(run->memory);
 	FilesSource *source = palloc0(sizeof(FilesSource));
-	List *matched;
+	FileSelection files;
 
 	source->source = (Source){.pump = files_pump, .close = files_close};
 	source->step = step;
@@ -200,19 +211,20 @@ files_source_create(Run *run, StepReport *report, const FilesStep *step, const S
 	report->counted = true;
 
 	run_enter(run, report);
-	files_step_require_types(step, target);
-	matched = files_step_list(step, run->only_file);
-	source->files = step->ledger ? ledger_pending(step->ledger, matched, run->writes) : matched;
+	files = files_step_select(step, run);
+	source->files = files.pending;
+	if (files.matched == NIL)
+		run_note(run, report, "no file matches");
 	note_count(source, list_length(source->files), "file", "files");
-	note_count(source, list_length(matched) - list_length(source->files), "already loaded",
+	note_count(source, list_length(files.matched) - list_length(source->files), "already loaded",
 			   "already loaded");
 	report->details =
 		lappend(report->details,
 				psprintf("Files: %d to read of %d that match %s", list_length(source->files),
-						 list_length(matched), quote_literal_cstr(step->path)));
+						 list_length(files.matched), quote_literal_cstr(files.path)));
 
 	enter_file(source);
-	source->columns = file_columns_settle(step, target, source->files, matched, &source->origin);
+	source->columns = file_columns_settle(step, target, asked, files, &source->origin);
 	run_enter(run, report);
 	prepare_columns(source);
 	MemoryContextSwitchTo(caller);

@@ -45,90 +45,72 @@ decode_column_name(Options *options, const char *key)
 FilesStep *
 files_step_decode(Options *options)
 {
-	static const char *const members[] = {
-		"step",	   "name",		  "path",		 "format",	 "columns", "other_type", "unmatched",
-		"missing", "file_column", "line_column", "order_by", "ledger",	NULL};
-	static const char *const unmatched[] = {"error", "skip", NULL};
-	static const char *const missing[] = {"error", "null", NULL};
-	static const char *const orders[] = {
-		[FILES_BY_NAME] = "name", [FILES_BY_MODIFIED] = "modified", NULL};
 	FilesStep *step = palloc0(sizeof(FilesStep));
 
-	options_allow(options, members);
+	options_allow(options, WORDS("step", "name", "path", "format", "columns", "other_type",
+								 "unmatched", "missing", "file_column", "line_column", "order_by",
+								 "ledger", "allow_no_files"));
 	step->path = option_required_text(options, "path");
+	step->takes_parameters = true;
+	step->allows_no_files = option_bool(options, "allow_no_files", false);
 	step->format = format_decode(option_object(options, "format"));
 	step->columns = fragment_definitions("columns", option_text(options, "columns"));
 	step->other_type = decode_other_type(options);
-	step->skip_unmatched = option_choice(options, "unmatched", unmatched) != 0;
-	step->null_missing = option_choice(options, "missing", missing) != 0;
+	step->skip_unmatched = option_choice(options, "unmatched", WORDS("error", "skip")) != 0;
+	step->null_missing = option_choice(options, "missing", WORDS("error", "null")) != 0;
 	step->file_column = decode_column_name(options, "file_column");
 	step->line_column = decode_column_name(options, "line_column");
-	step->order = option_choice(options, "order_by", orders);
+	step->order = option_choice(options, "order_by", WORDS("name", "modified"));
 	if (option_is_set(options, "ledger"))
 		step->ledger = fragment_table_name("ledger", option_text(options, "ledger"));
 	return step;
 }
 
-bool
-files_step_has_ledger(const FilesStep *step)
+const RangeVar *
+files_step_ledger(const FilesStep *step)
 {
-	return step->ledger != NULL;
+	return step->ledger;
 }
 
-/* All files that the step matches, loaded or not.  There is at least one. */
-List *
-files_step_list(const FilesStep *step, const char *only_file)
+FileSelection
+files_step_select(const FilesStep *step, const Run *run)
 {
-	List *files = only_file ? listing_single(only_file) : listing_match(step->path, step->order);
+	FilePattern pattern = step->takes_parameters ? path_bind(step->path, run->params)
+												 : (FilePattern){step->path, step->path};
+	FileSelection files = {run->only_file ? run->only_file : pattern.name};
 
-	if (files == NIL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_FILE),
-						errmsg("no file matches \"%s\"", only_file ? only_file : step->path),
-						errhint("The path is on the server, and only regular files count. For the "
-								"files in a folder, end it with /*.csv.")));
+	files.matched =
+		run->only_file ? listing_single(run->only_file) : listing_match(pattern, step->order);
+	if (files.matched == NIL && !step->allows_no_files)
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_FILE), errmsg("no file matches \"%s\"", files.path),
+				 errdetail("The path is on the server, and only regular files count."),
+				 errhint("For the files in a folder, end it with /*.csv. If a load may find "
+						 "none, pass allow_no_files => true.")));
+	files.pending =
+		step->ledger ? ledger_pending(step->ledger, files.matched, run->writes) : files.matched;
 	return files;
 }
 
 List *
-files_step_pending(const FilesStep *step)
+files_step_pending(const FilesStep *step, const Run *run)
 {
-	List *files = files_step_list(step, NULL);
 	List *paths = NIL;
 	ListCell *cell;
 
-	if (step->ledger != NULL)
-		files = ledger_pending(step->ledger, files, false);
-	foreach(cell, files)
+	foreach(cell, files_step_select(step, run).pending)
 		paths = lappend(paths, pstrdup(((FileEntry *) lfirst(cell))->path));
 	return paths;
 }
 
-/* Text would pass as it is, and a later cast would read 03.04.2026 or 1.234 its own way. */
-void
-files_step_require_types(const FilesStep *step, const Shape *target)
-{
-	bool has_types = target != NULL || step->other_type != NULL;
-
-	for (int i = 0; step->columns != NULL && i < step->columns->ncolumns; i++)
-		has_types |= OidIsValid(step->columns->columns[i].type);
-	if (!has_types && (step->format->date_format != NULL || step->format->decimal_mark != '\0'))
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("%s has no effect, because every column is read as text",
-						step->format->date_format ? "date_format" : "decimal_mark"),
-				 errhint("Give the types in \"columns\". etl.describe_files suggests them.")));
-}
-
 char *
-files_step_columns(const FilesStep *step, const Shape *target)
+files_step_columns(const FilesStep *step, const Run *run, const Shape *target)
 {
-	List *matched = files_step_list(step, NULL);
-	List *pending = step->ledger ? ledger_pending(step->ledger, matched, false) : matched;
 	Row origin = {0};
-	const Shape *shape = file_columns_settle(step, target, pending, matched, &origin)->shape;
+	const Shape *shape =
+		file_columns_settle(step, target, NULL, files_step_select(step, run), &origin)->shape;
 	List *definitions = NIL;
 
-	files_step_require_types(step, target);
 	for (int i = 0; i < shape->ncolumns; i++)
 		definitions = lappend(
 			definitions,

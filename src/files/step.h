@@ -1,6 +1,6 @@
 /*
  * step.h
- *		The arguments of etl.step_files, and the columns that follow from them.
+ *		The arguments of etl.step_files, and the files that they stand for.
  */
 #ifndef ETL_FILES_STEP_H
 #define ETL_FILES_STEP_H
@@ -11,6 +11,8 @@
 struct FilesStep
 {
 	const char *path;
+	bool takes_parameters;
+	bool allows_no_files;
 	const Format *format;
 	const Shape *columns;	  /* or NULL */
 	const Column *other_type; /* or NULL */
@@ -22,7 +24,14 @@ struct FilesStep
 	const RangeVar *ledger; /* or NULL */
 };
 
-extern List *files_step_list(const FilesStep *step, const char *only_file);
-extern void files_step_require_types(const FilesStep *step, const Shape *target);
+/* Lists of FileEntry. */
+typedef struct FileSelection
+{
+	const char *path; /* with its parameters filled in */
+	List *matched;
+	List *pending; /* those that the ledger does not hold */
+} FileSelection;
+
+extern FileSelection files_step_select(const FilesStep *step, const Run *run);
 
 #endif /* ETL_FILES_STEP_H */

@@ -59,8 +59,7 @@ read_columns(Step *step, const char *argument)
 static void
 read_condition(Step *step)
 {
-	step->condition =
-		fragment_expression(&step->fragments, "condition", option_text(step->options, "condition"));
+	step->condition = fragment_condition(&step->fragments, option_text(step->options, "condition"));
 }
 
 static Shape *

@@ -11,7 +11,4 @@ extern StepKind step_kind_by_name(const char *name);
 extern void step_read_arguments(Step *step);
 extern void route_read_arguments(Step *route, const Step *split);
 
-/* ledger_use.c */
-extern void flow_check_ledger_use(const Flow *flow);
-
 #endif /* ETL_ARGUMENTS_H */

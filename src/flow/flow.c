@@ -357,11 +357,11 @@ flow_mentions(const Flow *flow, const char *qualifier, const char *column, const
 	return false;
 }
 
-/* The outputs that rows pass on their way to the step, or to the step that joins it. */
+/* The steps of one kind that rows pass on their way to the step, or to the step that joins it. */
 List *
-flow_outputs_upstream(const Flow *flow, const Step *step)
+flow_steps_upstream(const Flow *flow, const Step *step, StepKind kind)
 {
-	List *outputs = NIL;
+	List *steps = NIL;
 
 	for (int number = 0; number < step->number; number++)
 	{
@@ -369,10 +369,10 @@ flow_outputs_upstream(const Flow *flow, const Step *step)
 
 		if (earlier->kind == STEP_ROUTE && !step_contains(earlier, step))
 			number = earlier->last_number;
-		else if (earlier->kind == STEP_OUTPUT)
-			outputs = lappend(outputs, earlier);
+		else if (earlier->kind == kind)
+			steps = lappend(steps, earlier);
 	}
-	return outputs;
+	return steps;
 }
 
 /* The table that a route ends in; failing that, the route's name. */

@@ -117,16 +117,25 @@ typedef struct Flow
 	List *all_steps; /* by number */
 } Flow;
 
+/* flow.c */
 extern Flow *flow_decode(Run *run, Jsonb *value, bool has_source);
 extern List *flow_step_options(Options *flow);
 extern const Step *flow_find_step(const Flow *flow, const char *name);
 extern bool flow_mentions(const Flow *flow, const char *qualifier, const char *column,
 						  const Step *after);
-extern List *flow_outputs_upstream(const Flow *flow, const Step *step);
+extern List *flow_steps_upstream(const Flow *flow, const Step *step, StepKind kind);
+extern const char *route_label(const Step *route);
+
+/* arguments.c */
 extern const char *step_kind_name(StepKind kind);
+
+/* partial_input.c */
+extern void flow_check_ledger_use(const Flow *flow);
+extern void flow_check_file_by_file(const Flow *flow);
+
+/* summary.c */
 extern const char *step_summary(const Step *step);
 extern const char *route_summary(Options *route);
-extern const char *route_label(const Step *route);
 
 /* Does it bring in the rows of a second source or flow? */
 static inline bool

@@ -7,33 +7,66 @@
  */
 #include "postgres.h"
 
+#include "utils/hsearch.h"
 #include "utils/memutils.h"
 
 #include "operator/origin.h"
 
 #define LINE_BITS 40
 
+typedef struct NumberedFile
+{
+	const char *path; /* the key: a file's rows share this pointer */
+	uint64 number;
+} NumberedFile;
+
+struct OriginFiles
+{
+	HTAB *numbers;
+	List *paths;
+	const NumberedFile *last;
+};
+
 typedef struct Origins
 {
 	Consumer consumer;
 	Consumer *next;
-	List **files;
+	OriginFiles *files;
 	int column;
 	BatchBuffer *buffer;
 } Origins;
 
-/* Files are read one after another, so only the last can come again. */
-static uint64
-number_of_file(List **files, const char *file)
+OriginFiles *
+origin_files_create(void)
 {
-	if (*files == NIL || llast(*files) != file)
+	OriginFiles *files = palloc0(sizeof(OriginFiles));
+	HASHCTL control = {
+		.keysize = sizeof(char *), .entrysize = sizeof(NumberedFile), .hcxt = CurrentMemoryContext};
+
+	files->numbers =
+		hash_create("etl origins", 16, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	return files;
+}
+
+/* Behind a sort or join, the files' rows come in any order. */
+static uint64
+number_of_file(OriginFiles *files, const char *path)
+{
+	NumberedFile *file;
+	bool is_known;
+
+	if (files->last != NULL && files->last->path == path)
+		return files->last->number;
+	files->last = file = hash_search(files->numbers, &path, HASH_ENTER, &is_known);
+	if (!is_known)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(files));
 
-		*files = lappend(*files, unconstify(char *, file));
+		file->number = list_length(files->paths);
+		files->paths = lappend(files->paths, unconstify(char *, path));
 		MemoryContextSwitchTo(caller);
 	}
-	return (uint32) list_length(*files) - 1;
+	return file->number;
 }
 
 static void
@@ -68,9 +101,10 @@ unpack(Consumer *self, const Batch *batch)
 		uint64 origin = DatumGetInt64(batch->rows[i].values[origins->column]);
 
 		rows[i] = batch->rows[i];
-		if (rows[i].nulls[origins->column] || origin >> LINE_BITS >= list_length(*origins->files))
+		if (rows[i].nulls[origins->column] ||
+			origin >> LINE_BITS >= list_length(origins->files->paths))
 			continue;
-		rows[i].file = list_nth(*origins->files, origin >> LINE_BITS);
+		rows[i].file = list_nth(origins->files->paths, origin >> LINE_BITS);
 		rows[i].line = origin & ((UINT64CONST(1) << LINE_BITS) - 1);
 	}
 	origins->buffer->batch.nrows = batch->nrows;
@@ -83,9 +117,9 @@ origins_parallel_safe(Consumer *self)
 	return consumer_is_parallel_safe(((Origins *) self)->next);
 }
 
-/* It adds the column behind the input's.  "files" must be a chunk of the run's memory. */
+/* It adds the column behind the input's. */
 Consumer *
-origin_packer_create(List **files, int ncolumns, Consumer ***outlet)
+origin_packer_create(OriginFiles *files, int ncolumns, Consumer ***outlet)
 {
 	Origins *origins = palloc(sizeof(Origins));
 
@@ -100,7 +134,7 @@ origin_packer_create(List **files, int ncolumns, Consumer ***outlet)
 
 /* It leaves the column in place. */
 Consumer *
-origin_unpacker_create(List **files, int column, Consumer *next)
+origin_unpacker_create(OriginFiles *files, int column, Consumer *next)
 {
 	Origins *origins = palloc(sizeof(Origins));
 

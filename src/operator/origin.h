@@ -7,8 +7,11 @@
 
 #include "core/batch.h"
 
-/* "files" numbers the files seen; both ends must be given the same list. */
-extern Consumer *origin_packer_create(List **files, int ncolumns, Consumer ***outlet);
-extern Consumer *origin_unpacker_create(List **files, int column, Consumer *next);
+/* Numbers the files that a run has seen.  Both ends must be given the same one. */
+typedef struct OriginFiles OriginFiles;
+
+extern OriginFiles *origin_files_create(void);
+extern Consumer *origin_packer_create(OriginFiles *files, int ncolumns, Consumer ***outlet);
+extern Consumer *origin_unpacker_create(OriginFiles *files, int column, Consumer *next);
 
 #endif /* ETL_ORIGIN_H */

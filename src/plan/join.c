@@ -6,7 +6,9 @@
 
 #include "catalog/namespace.h"
 #include "nodes/makefuncs.h"
+#include "parser/parse_oper.h"
 #include "utils/builtins.h"
+#include "utils/syscache.h"
 
 #include "core/names.h"
 #include "plan/join.h"
@@ -31,6 +33,36 @@ static bool
 has_column(const Rowset *rows, const Node *key)
 {
 	return IsA(key, ColumnRef) && resolve_column(rows->shape, (const ColumnRef *) key) != NO_COLUMN;
+}
+
+/* The operator that the join will use, to be released from the cache; NULL if there is none. */
+HeapTuple
+key_operator(const Column *left, const Column *right)
+{
+	return oper(NULL, list_make1(makeString("=")), left->type, right->type, true, -1);
+}
+
+static void
+require_comparable(const Column *left, const Column *right)
+{
+	HeapTuple equals = key_operator(left, right);
+	const char *name = quote_identifier(left->name);
+
+	if (equals == NULL)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_DATATYPE_MISMATCH),
+			 errmsg("key \"%s\" (%s) cannot be compared with the other side's \"%s\" (%s)",
+					left->name, format_type_be(left->type), right->name,
+					format_type_be(right->type)),
+			 left->type != right->type
+				 ? errhint("Cast it first, as in etl.step_derive(%s), or, if it comes from files, "
+						   "give its type in \"columns\".",
+						   quote_literal_cstr(psprintf("%s::%s AS %s", name,
+													   format_type_with_typemod(right->type, -1),
+													   name)))
+				 : errhint("Cast both to a type that has an = operator.")));
+	ReleaseSysCache(equals);
 }
 
 /* A pair names the input's column first, unless it only fits the other way round. */
@@ -59,6 +91,8 @@ join_keys(const Step *step, const Rowset *rows, const Rowset *side)
 			lappend_int(keys.left, key_column(rows, is_reversed ? right : left, "the input has"));
 		keys.right = lappend_int(
 			keys.right, key_column(side, is_reversed ? left : right, "the other side has"));
+		require_comparable(&rows->shape->columns[llast_int(keys.left)],
+						   &side->shape->columns[llast_int(keys.right)]);
 	}
 	return keys;
 }

@@ -14,6 +14,7 @@ typedef struct Keys
 	List *right;
 } Keys;
 
+extern HeapTuple key_operator(const Column *left, const Column *right);
 extern Keys join_keys(const Step *step, const Rowset *rows, const Rowset *side);
 extern SelectStmt *join_select(const Scope *scope, JoinType type, Keys keys, Node *condition,
 							   List *targets);

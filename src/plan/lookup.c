@@ -9,7 +9,6 @@
 
 #include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
-#include "parser/parse_oper.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -89,12 +88,9 @@ refuse_repeats(FlowPlan *plan, const Step *step, Rowset *counted, const List *ke
 static Oid
 compared_type(const Column *left, const Column *right)
 {
-	Operator equals = oper(NULL, list_make1(makeString("=")), left->type, right->type, true, -1);
-	Oid type;
+	HeapTuple equals = key_operator(left, right);
+	Oid type = ((Form_pg_operator) GETSTRUCT(equals))->oprright;
 
-	if (equals == NULL)
-		return InvalidOid;
-	type = ((Form_pg_operator) GETSTRUCT(equals))->oprright;
 	ReleaseSysCache(equals);
 	return get_typtype(type) == TYPTYPE_PSEUDO ||
 				   operator_family(type) == operator_family(right->type)
@@ -175,9 +171,10 @@ plan_lookup_side(FlowPlan *plan, const Step *step, const Rowset *rows, Rowset *s
 	return needs_check ? refuse_repeats(plan, step, side, keys->right) : side;
 }
 
-/* The last column says whether a row's key was found. */
+/* The last column says whether a row's key was found.  Those in "veiled" come back into view. */
 static Rowset *
-keep_found(FlowPlan *plan, const Step *step, Rowset *rows, const List *key_columns)
+keep_found(FlowPlan *plan, const Step *step, Rowset *rows, const List *key_columns,
+		   const List *veiled)
 {
 	/* Skipped rows must be counted, which a query does not do. */
 	bool counts = step->missing == MISSING_IS_SKIPPED && !plan->wants_sql;
@@ -185,7 +182,11 @@ keep_found(FlowPlan *plan, const Step *step, Rowset *rows, const List *key_colum
 		scope_create(plan, step, counts ? rowset_relay(plan, rows, NULL, NULL) : rows, NULL);
 	Node *is_found = scope_column(scope, 0, rows->shape->ncolumns - 1);
 	SelectStmt *select = select_but_last(scope, is_found);
+	ListCell *cell;
 
+	foreach(cell, veiled)
+		list_nth_node(ResTarget, select->targetList, lfirst_int(cell))->name =
+			pstrdup(rows->shape->columns[lfirst_int(cell)].name);
 	if (step->missing == MISSING_IS_ERROR)
 	{
 		select->whereClause =
@@ -203,9 +204,22 @@ plan_lookup(FlowPlan *plan, const Step *step, Rowset *rows, Rowset *side)
 {
 	Keys keys = join_keys(step, rows, side);
 	Scope *scope = scope_create(plan, step, rows, plan_lookup_side(plan, step, rows, side, &keys));
-	List *targets = list_concat(scope_targets(scope, 0, true), scope_targets(scope, 1, false));
+	List *targets = scope_targets(scope, 0, true);
+	List *veiled = NIL;
 	ListCell *cell;
 
+	/* A reject shows the row as it came, so the new columns stay hidden until it has passed. */
+	foreach(cell, scope_targets(scope, 1, false))
+	{
+		ResTarget *target = lfirst(cell);
+
+		if (step->missing == MISSING_IS_ERROR && plan->run->rejects != NULL)
+		{
+			veiled = lappend_int(veiled, list_length(targets));
+			target = hidden_target(target->val, target->name);
+		}
+		targets = lappend(targets, target);
+	}
 	foreach(cell, keys.right)
 	{
 		const Shape *shape = scope->inputs[1]->shape;
@@ -218,7 +232,34 @@ plan_lookup(FlowPlan *plan, const Step *step, Rowset *rows, Rowset *side)
 
 	targets = lappend(targets, scope_target(scope, 1, scope->inputs[1]->shape->ncolumns - 1));
 	rows = scope_run_select(scope, join_select(scope, JOIN_LEFT, keys, NULL, targets));
-	return keep_found(plan, step, rows, keys.left);
+	return keep_found(plan, step, rows, keys.left, veiled);
+}
+
+/*
+ * For an error callback: the lookup that raised the error in hand, or NULL.  Its
+ * name travels as the error's constraint, which also gets here from a worker.
+ */
+const Step *
+lookup_at_fault(const FlowPlan *plan)
+{
+	MemoryContext caller;
+	const ErrorData *error;
+	ListCell *cell;
+
+	if (geterrcode() != ERRCODE_CARDINALITY_VIOLATION &&
+		geterrcode() != ERRCODE_FOREIGN_KEY_VIOLATION)
+		return NULL;
+	caller = MemoryContextSwitchTo(plan->run->memory);
+	error = CopyErrorData();
+	MemoryContextSwitchTo(caller);
+	foreach(cell, error->table_name == NULL ? plan->flow->all_steps : NIL)
+	{
+		const Step *step = lfirst(cell);
+
+		if (step->kind == STEP_LOOKUP && names_equal(step->name, error->constraint_name))
+			return step;
+	}
+	return NULL;
 }
 
 /* (step, is_repeated, names, VARIADIC key) */
@@ -236,12 +277,13 @@ etl_lookup_failed(PG_FUNCTION_ARGS)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_CARDINALITY_VIOLATION),
+			 err_generic_string(PG_DIAG_CONSTRAINT_NAME, step),
 			 errmsg("lookup \"%s\" has more than one row for key (%s)=(%s)", step, names,
 					names_join(values, ", ")),
 			 errhint("Keep one row for each key with etl.step_distinct, or use etl.step_join.")));
 	ereport(
 		ERROR,
-		(errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+		(errcode(ERRCODE_FOREIGN_KEY_VIOLATION), err_generic_string(PG_DIAG_CONSTRAINT_NAME, step),
 		 errmsg("lookup \"%s\" has no row for key (%s)=(%s)", step, names,
 				names_join(values, ", ")),
 		 errhint("Pass missing => 'null' to keep such rows, or missing => 'skip' to drop them.")));

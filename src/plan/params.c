@@ -14,7 +14,7 @@
 
 #include "compat.h"
 #include "core/footprint.h"
-#include "core/names.h"
+#include "core/options.h"
 #include "plan/params.h"
 
 PG_FUNCTION_INFO_V1(etl_param);
@@ -42,30 +42,14 @@ parameter_value(const FuncExpr *call, Jsonb *params)
 	const Const *name =
 		(const Const *) (IsA(argument, NamedArgExpr) ? (Node *) ((NamedArgExpr *) argument)->arg
 													 : argument);
-	const char *key;
-	JsonbValue *value = NULL;
-	Jsonb *json;
+	const char *value;
 
 	if (!IsA(name, Const) || name->constisnull)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("the argument of etl.param must be a name in quotes")));
-	key = TextDatumGetCString(name->constvalue);
-	if (params != NULL)
-		value = getKeyJsonValueFromContainer(&params->root, key, strlen(key), NULL);
-	if (value == NULL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_PARAMETER),
-						errmsg("no value was given for parameter \"%s\"", text_for_message(key)),
-						errhint("Pass it in params, a JSON object with a member of that name.")));
-
-	if (value->type == jbvNull)
-		return makeNullConst(TEXTOID, -1, DEFAULT_COLLATION_OID);
-	json = JsonbValueToJsonb(value);
-	return makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1,
-					 value->type == jbvString
-						 ? PointerGetDatum(cstring_to_text_with_len(value->val.string.val,
-																	value->val.string.len))
-						 : CStringGetTextDatum(JsonbToCString(NULL, &json->root, VARSIZE(json))),
-					 false, false);
+	value = parameter_text(params, TextDatumGetCString(name->constvalue));
+	return makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1, value ? CStringGetTextDatum(value) : 0,
+					 value == NULL, false);
 }
 
 static Node *
@@ -105,5 +89,6 @@ etl_param(PG_FUNCTION_ARGS)
 		(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		 errmsg("etl.param can only be used in the text of a step's argument"),
 		 errhint(
-			 "Write it inside the quotes, as in etl.step_filter($$day = etl.param('day')::date$$).")));
+			 "Write it inside the quotes, as in etl.step_filter($$day = etl.param('day')::date$$). "
+			 "In the path of etl.step_files, write {day}.")));
 }

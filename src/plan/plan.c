@@ -43,6 +43,7 @@ plan_create(Run *run, const Flow *flow, PlanGoal goal)
 	plan->outputs = outputs_create(run);
 	plan->reports = palloc_array(StepReport *, list_length(flow->all_steps));
 	plan->file_sources = palloc0_array(Source *, list_length(flow->all_steps));
+	plan->found_columns = palloc0_array(const Shape *, list_length(flow->all_steps));
 	foreach(cell, flow->all_steps)
 	{
 		const Step *step = lfirst(cell);
@@ -62,7 +63,8 @@ typedef struct Pumping
 
 /*
  * An error in a query is put down to its last step, though an earlier one may
- * be at fault.  A pivot's errors are mostly its own.
+ * be at fault.  A lookup's errors say whose they are, and a pivot's are mostly
+ * its own.
  */
 static void
 name_fused_steps(void *arg)
@@ -70,9 +72,12 @@ name_fused_steps(void *arg)
 	const Pumping *pumping = arg;
 	const Step *first = pumping->pipeline->first_fused;
 	const StepReport *last = pumping->plan->run->locus.step;
+	const Step *lookup = first ? lookup_at_fault(pumping->plan) : NULL;
 
-	if (first != NULL && last != NULL && last == pumping->pipeline->sql->report &&
-		last->step != first->name && strcmp(last->kind, step_kind_name(STEP_PIVOT)) != 0)
+	if (lookup != NULL)
+		pumping->plan->run->locus.step = report_of(pumping->plan, lookup);
+	else if (first != NULL && last != NULL && last == pumping->pipeline->sql->report &&
+			 last->step != first->name && strcmp(last->kind, step_kind_name(STEP_PIVOT)) != 0)
 		errcontext(
 			"steps \"%s\" to \"%s\" run as one query; count_all or etl.run_to takes them apart",
 			first->name, last->step);
@@ -128,6 +133,12 @@ writes_outputs(const FlowPlan *plan)
 	return plan->goal == GOAL_WRITE || plan->goal == GOAL_EXPLAIN;
 }
 
+static bool
+reads_rows(const FlowPlan *plan)
+{
+	return plan->goal != GOAL_EXPLAIN || plan->finds_columns;
+}
+
 /* The rows that a join, lookup or union brings in; NULL if they cannot be planned. */
 static Rowset *
 plan_side(FlowPlan *plan, const Step *step)
@@ -162,7 +173,7 @@ leave_step(FlowPlan *plan, const Step *step, Rowset *rows)
 	rowset_qualify_by_step(plan, rows, step);
 	rows->report = report;
 	if (plan->goal == GOAL_KEEP && step->kind != STEP_OUTPUT)
-		keeper = plan->keeper->keep(plan->keeper, plan, step, rows->shape);
+		plan->keeper->keep(plan->keeper, plan, step, rowset_continue(rows, rows->shape, &keeper));
 	if (keeper != NULL || (!counts_itself && (plan_is_stepwise(plan) || rows->outlet != NULL)))
 		rows = rowset_relay(plan, rows, counts_itself ? NULL : report, keeper);
 	if (step == plan->upto)
@@ -238,8 +249,24 @@ plan_output_step(FlowPlan *plan, const Step *step, Rowset *rows, bool is_last)
 		written = plan_select(plan, step, written);
 	if (!writes_outputs(plan))
 		return written;
-	plan_output(plan, step, written);
+
+	/* With no header there is no key column, and no row to write either. */
+	if (mode_uses_key(step->output.mode) && OidIsValid(plan_unseen_type(plan, step)) &&
+		plan_target_shape(step) != NULL)
+		report_of(plan, step)->counted = true;
+	else
+		plan_output(plan, step, written);
 	return rows;
+}
+
+static Rowset *
+pivoted_rows(FlowPlan *plan, const Step *step, Pivot *pivot)
+{
+	Source *source = pivot_source(pivot);
+
+	if (!pivot_knows_columns(pivot))
+		plan->found_columns[step->number] = source->shape;
+	return rowset_of_source(plan, source);
 }
 
 /* NULL if the rest of the chain cannot be planned now. */
@@ -249,7 +276,7 @@ plan_pivot_step(FlowPlan *plan, const Step *step, Rowset *rows, const Chain *cha
 	Pivot *pivot = plan_pivot(plan, step, rows);
 	Deferred *deferred;
 
-	if (!pivot_knows_columns(pivot) && (plan->goal == GOAL_EXPLAIN || chain->first_pipeline < 0))
+	if (!pivot_knows_columns(pivot) && (!reads_rows(plan) || chain->first_pipeline < 0))
 	{
 		deferred = palloc(sizeof(Deferred));
 		*deferred = (Deferred){*chain, pivot};
@@ -258,17 +285,7 @@ plan_pivot_step(FlowPlan *plan, const Step *step, Rowset *rows, const Chain *cha
 	}
 	if (!pivot_knows_columns(pivot))
 		run_pipelines_from(plan, chain->first_pipeline);
-	return rowset_of_source(plan, pivot_source(pivot));
-}
-
-static Rowset *
-plan_files(FlowPlan *plan, const Step *step, const Step *next)
-{
-	if (plan->run->rejects != NULL && plan->origin_files == NULL)
-		plan->origin_files = palloc0(sizeof(List *));
-	plan->file_sources[step->number] =
-		files_source_create(plan->run, report_of(plan, step), step->files, plan_target_shape(next));
-	return rowset_of_source(plan, plan->file_sources[step->number]);
+	return pivoted_rows(plan, step, pivot);
 }
 
 static Rowset *
@@ -379,16 +396,19 @@ require_outputs(FlowPlan *plan, const List *steps)
 void
 plan_flow(FlowPlan *plan, Rowset *input)
 {
+	if (plan->goal != GOAL_ROWS)
+		plan_check_table_uses(plan);
 	if (plan->goal == GOAL_WRITE)
 	{
 		require_outputs(plan, plan->flow->steps);
 		plan_take_turns(plan);
 	}
 	if (plan->reject_table != NULL)
-		plan_reject_table(plan, plan->reject_table);
+		plan_reject_table(plan, plan->goal == GOAL_KEEP ? plan->keeper->reject_table
+														: plan->reject_table);
 	plan_chain(plan, (Chain){plan->flow->steps}, input);
 
-	while (plan->deferred != NIL && plan->goal != GOAL_EXPLAIN)
+	while (plan->deferred != NIL && reads_rows(plan))
 	{
 		List *ready = plan->deferred;
 		ListCell *cell;
@@ -399,7 +419,7 @@ plan_flow(FlowPlan *plan, Rowset *input)
 		{
 			Deferred *deferred = lfirst(cell);
 			const Step *step = list_nth(deferred->chain.steps, deferred->chain.next++);
-			Rowset *rows = rowset_of_source(plan, pivot_source(deferred->pivot));
+			Rowset *rows = pivoted_rows(plan, step, deferred->pivot);
 
 			plan_chain(plan, deferred->chain, leave_step(plan, step, rows));
 		}

@@ -59,9 +59,10 @@ typedef struct FlowPlan FlowPlan;
 typedef struct Keeper Keeper;
 struct Keeper
 {
-	Consumer *(*keep)(Keeper *self, FlowPlan *plan, const Step *step, const Shape *shape);
+	void (*keep)(Keeper *self, FlowPlan *plan, const Step *step, Rowset *rows);
 	Rowset *(*recall)(Keeper *self, FlowPlan *plan,
 					  const Step *step); /* NULL if it has not kept them */
+	const char *reject_table;			 /* stands in for the plan's while rows are kept */
 };
 
 struct FlowPlan
@@ -75,13 +76,15 @@ struct FlowPlan
 	const Shape *wanted; /* the columns that the caller expects of "upto" */
 	const char *reject_table;
 	bool counts_all;
-	bool wants_sql;	  /* fuse every step that can be, counted or not */
-	bool incremental; /* rows are wanted a few at a time */
+	bool wants_sql;		/* fuse every step that can be, counted or not */
+	bool incremental;	/* rows are wanted a few at a time */
+	bool finds_columns; /* in GOAL_EXPLAIN, read the rows from which a pivot takes its columns */
 	Keeper *keeper;
 
 	StepReport **reports; /* by step number */
 	Source **file_sources;
-	List **origin_files; /* see operator/origin.h; NULL unless rejects need them */
+	const Shape **found_columns;	  /* of the pivots that took theirs from the rows */
+	struct OriginFiles *origin_files; /* NULL unless rejects need them */
 	List *pipelines;
 	int next_pipeline;
 	List *deferred; /* the rest of routes that wait for a pivot's columns */
@@ -103,6 +106,7 @@ extern Rowset *rowset_of_table(RangeVar *table, const char *alias);
 extern Rowset *rowset_of_outlet(Shape *shape, Consumer **outlet);
 extern Query *rowset_query(FlowPlan *plan, Rowset *rows);
 extern Rowset *rowset_unhidden(FlowPlan *plan, Rowset *rows);
+extern Rowset *rowset_named_apart(FlowPlan *plan, Rowset *rows);
 extern Rowset *rowset_visible(FlowPlan *plan, Rowset *rows);
 extern Rowset *rowset_limit(FlowPlan *plan, Rowset *rows, int64 count);
 extern Rowset *rowset_convert(FlowPlan *plan, StepReport *report, Rowset *rows, Shape *to,

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -18,7 +19,7 @@ static void
 refuse_reading_upstream_output(const FlowPlan *plan, const Step *step, const Rowset *rows)
 {
 	Footprint reads = {.relations = rows->table ? list_make1_oid(rows->table_oid) : NIL};
-	List *outputs = flow_outputs_upstream(plan->flow, step);
+	List *outputs = flow_steps_upstream(plan->flow, step, STEP_OUTPUT);
 	ListCell *cell;
 
 	if (outputs != NIL && rows->query != NULL)
@@ -105,6 +106,25 @@ derived_names(const List *targets)
 	return names;
 }
 
+/* The server would ask for a GROUP BY, or make one row of all if every column is replaced. */
+static void
+refuse_aggregates(Scope *scope, List *derived)
+{
+	ListCell *cell;
+
+	foreach(cell, scope_analyze_ungrouped(scope, derived)->targetList)
+	{
+		const TargetEntry *target = lfirst(cell);
+
+		if (contain_aggs_of_level((Node *) target->expr, 0))
+			ereport(ERROR,
+					(errcode(ERRCODE_GROUPING_ERROR),
+					 errmsg("derived column \"%s\" cannot hold an aggregate", target->resname),
+					 errhint("For one row for each key, use etl.step_group. For a total beside "
+							 "each row, add OVER () or OVER (PARTITION BY key).")));
+	}
+}
+
 /* A replaced column keeps its place, and its old value stays within reach of a qualifier. */
 Rowset *
 plan_derive(FlowPlan *plan, const Step *step, Rowset *rows)
@@ -118,6 +138,7 @@ plan_derive(FlowPlan *plan, const Step *step, Rowset *rows)
 	List *hidden = NIL;
 	ListCell *cell;
 
+	refuse_aggregates(scope, derived);
 	foreach(cell, derived)
 	{
 		ResTarget *target = lfirst(cell);

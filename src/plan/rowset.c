@@ -179,7 +179,7 @@ rowset_relay(FlowPlan *plan, Rowset *rows, StepReport *counted, Consumer *branch
 	return rowset_continue(rows, rows->shape, &relay->next);
 }
 
-/* Rows of shape "to", whose columns are the given ones of "rows", converted as by INSERT. */
+/* Rows of shape "to", converted as by INSERT from the given columns, or else from all in order. */
 Rowset *
 rowset_convert(FlowPlan *plan, StepReport *report, Rowset *rows, Shape *to, const int *columns)
 {
@@ -188,11 +188,12 @@ rowset_convert(FlowPlan *plan, StepReport *report, Rowset *rows, Shape *to, cons
 
 	for (int i = 0; i < to->ncolumns; i++)
 	{
-		Expr *column = (Expr *) column_var(rows->shape, columns[i]);
+		int from = columns ? columns[i] : i;
+		Expr *column = (Expr *) column_var(rows->shape, from);
 		Expr *converted =
-			convert_expression(column, &to->columns[i], rows->shape->columns[columns[i]].untyped);
+			convert_expression(column, &to->columns[i], rows->shape->columns[from].untyped);
 
-		is_unchanged &= converted == column && columns[i] == i;
+		is_unchanged &= converted == column && from == i;
 		expressions = lappend(expressions, converted);
 	}
 	return is_unchanged ? rows : rowset_project(plan, report, rows, NULL, expressions, to);
@@ -208,6 +209,21 @@ rowset_unhidden(FlowPlan *plan, Rowset *rows)
 		return rows;
 	scope = scope_create(plan, NULL, rows, NULL);
 	return scope_run_select(scope, scope_select(scope, scope_targets(scope, 0, false)));
+}
+
+/* The same, with namesakes under the names that a query gives them. */
+Rowset *
+rowset_named_apart(FlowPlan *plan, Rowset *rows)
+{
+	Rowset *named = palloc(sizeof(Rowset));
+	Shape *shape = shape_create();
+
+	*named = *rowset_unhidden(plan, rows);
+	for (int i = 0; i < named->shape->ncolumns; i++)
+		shape_add_copy(shape, &named->shape->columns[i])->name =
+			column_distinct_name(named->shape, i);
+	named->shape = shape;
+	return named;
 }
 
 /* The same, for a consumer that goes by the columns' names. */

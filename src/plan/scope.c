@@ -138,14 +138,50 @@ scope_select(const Scope *scope, List *targets)
 	return select;
 }
 
+static Fragments *
+scope_fragments(const Scope *scope)
+{
+	static Fragments no_fragments;
+
+	return scope->step ? unconstify(Fragments *, &scope->step->fragments) : &no_fragments;
+}
+
+/* Behind a pivot, a column that was there yesterday can be missing today. */
+static void
+explain_missing_column(const Scope *scope)
+{
+	ListCell *cell;
+
+	foreach(cell, flow_steps_upstream(scope->plan->flow, scope->step, STEP_PIVOT))
+	{
+		const Step *pivot = lfirst(cell);
+		const Shape *found = scope->plan->found_columns[pivot->number];
+
+		if (found == NULL)
+			continue;
+		errdetail("Step \"%s\" makes columns only for the keys that its rows have. It gave (%s).",
+				  pivot->name, shape_list_names(found));
+		errhint(
+			"To have a key's column even without rows, list the keys in the pivot's \"names\".");
+	}
+}
+
+static void
+analysis_error_context(void *arg)
+{
+	const Scope *scope = arg;
+
+	if (scope->step != NULL && scope->ninputs > 0 && geterrcode() == ERRCODE_UNDEFINED_COLUMN)
+		explain_missing_column(scope);
+	fragments_error_position(scope_fragments(scope));
+}
+
 static ParseState *
 begin_analysis(Scope *scope, ErrorContextCallback *context)
 {
-	static Fragments no_fragments;
-	const Fragments *fragments = scope->step ? &scope->step->fragments : &no_fragments;
 	ParseState *pstate = make_parsestate(NULL);
 
-	pstate->p_sourcetext = fragments_blank_text(fragments);
+	pstate->p_sourcetext = fragments_blank_text(scope_fragments(scope));
 	pstate->p_pre_columnref_hook = intercept_reference;
 	pstate->p_post_columnref_hook = resolve_reference;
 	pstate->p_ref_hook_state = scope;
@@ -157,8 +193,7 @@ begin_analysis(Scope *scope, ErrorContextCallback *context)
 			register_ENR(pstate->p_queryEnv,
 						 placeholder_relation(scope->inputs[i]->shape, placeholder_names[i]));
 	}
-	*context = (ErrorContextCallback){error_context_stack, fragments_error_position,
-									  unconstify(Fragments *, fragments)};
+	*context = (ErrorContextCallback){error_context_stack, analysis_error_context, scope};
 	error_context_stack = context;
 	return pstate;
 }

@@ -21,6 +21,10 @@ extern void rowset_qualify(FlowPlan *plan, Rowset *rows, const char *qualifier);
 extern void rowset_qualify_by_step(FlowPlan *plan, Rowset *rows, const Step *step);
 extern Rowset *rowset_relay(FlowPlan *plan, Rowset *rows, StepReport *counted, Consumer *branch);
 
+/* files_step.c */
+extern Rowset *plan_files(FlowPlan *plan, const Step *step, const Step *next);
+extern Oid plan_unseen_type(const FlowPlan *plan, const Step *step);
+
 /* relational.c */
 extern Rowset *plan_source(FlowPlan *plan, const Step *step);
 extern Rowset *plan_filter(FlowPlan *plan, const Step *step, Rowset *rows);
@@ -36,6 +40,7 @@ extern Rowset *plan_join(FlowPlan *plan, const Step *step, Rowset *rows, Rowset 
 
 /* lookup.c */
 extern Rowset *plan_lookup(FlowPlan *plan, const Step *step, Rowset *rows, Rowset *side);
+extern const Step *lookup_at_fault(const FlowPlan *plan);
 
 /* pivot_step.c */
 extern Pivot *plan_pivot(FlowPlan *plan, const Step *step, Rowset *rows);
@@ -46,6 +51,9 @@ extern Rowset *plan_unpivot(FlowPlan *plan, const Step *step, Rowset *rows);
 /* split_step.c */
 extern List *plan_split(FlowPlan *plan, const Step *step, Rowset *rows);
 extern Rowset *plan_labelled_split(FlowPlan *plan, const Step *step, Rowset *rows);
+
+/* table_uses.c */
+extern void plan_check_table_uses(FlowPlan *plan);
 
 /* output_step.c */
 extern void plan_take_turns(FlowPlan *plan);

@@ -184,6 +184,18 @@ unpivot_group_targets(const Unpivoting *unpivot, bool padded)
 	return targets;
 }
 
+/* Stands for the columns that files would have had, so that the later steps get their types. */
+static void
+add_unseen_group(Unpivoting *unpivot, Oid type)
+{
+	ColumnGroup *group = add_group(unpivot, NIL);
+
+	for (int i = 0; i < unpivot->nnames; i++)
+		group->labels = lappend(group->labels, NULL);
+	for (int i = 0; i < unpivot->nvalues; i++)
+		group->values[i] = named_target(raw_cast(raw_null(), type), "unseen");
+}
+
 static void
 choose_columns(Unpivoting *unpivot, const Step *step)
 {
@@ -201,6 +213,8 @@ choose_columns(Unpivoting *unpivot, const Step *step)
 		foreach(cell, listed)
 			add_listed_group(unpivot, lfirst(cell));
 	}
+	if (unpivot->groups == NIL && OidIsValid(plan_unseen_type(scope->plan, step)))
+		add_unseen_group(unpivot, plan_unseen_type(scope->plan, step));
 	if (unpivot->groups == NIL)
 		ereport(ERROR,
 				(errcode(ERRCODE_UNDEFINED_COLUMN),

@@ -160,16 +160,6 @@ output_shape(const Unpivoting *unpivot, const Shape *projected, int nkept)
 	return shape;
 }
 
-static Rowset *
-convert_in_place(FlowPlan *plan, StepReport *report, Rowset *rows, Shape *converted)
-{
-	int *positions = palloc_array(int, converted->ncolumns);
-
-	for (int i = 0; i < converted->ncolumns; i++)
-		positions[i] = i;
-	return rowset_convert(plan, report, rows, converted, positions);
-}
-
 /* Convert each group's columns to the value columns' types. */
 static Rowset *
 convert_values(const Unpivoting *unpivot, Rowset *rows, const Shape *output, int nkept)
@@ -195,7 +185,7 @@ convert_values(const Unpivoting *unpivot, Rowset *rows, const Shape *output, int
 		column->untyped = true;
 	}
 	locus->column = NULL;
-	return convert_in_place(plan, report_of(plan, unpivot->scope->step), rows, converted);
+	return rowset_convert(plan, report_of(plan, unpivot->scope->step), rows, converted, NULL);
 }
 
 /*
@@ -249,5 +239,5 @@ plan_unpivot(FlowPlan *plan, const Step *step, Rowset *rows)
 	unchecked = without_given_domains(&unpivot, output, layout.nkept);
 	rows = convert_values(&unpivot, rows, unchecked, layout.nkept);
 	rowset_feed(plan, rows, unpivot_create(report_of(plan, step), &layout, &outlet));
-	return convert_in_place(plan, layout.checks, rowset_of_outlet(unchecked, outlet), output);
+	return rowset_convert(plan, layout.checks, rowset_of_outlet(unchecked, outlet), output, NULL);
 }

@@ -17,7 +17,7 @@ teardown
 }
 
 session a
-step ledger { CREATE TABLE loaded (path text, size bigint, hash text, loaded_at timestamptz); }
+step ledger { CREATE TABLE loaded (path text, size bigint, hash text, loaded_at timestamptz, stamp text); }
 step a_begin { BEGIN; }
 step a_load { SELECT * FROM load(); }
 step a_commit { COMMIT; }
