@@ -115,6 +115,9 @@ SELECT read_text(E'id,name\n');
 SELECT read_text('', :columns);
 SELECT read_text(E'\n\n');
 
+-- In a file typed with spaces, a quoted field need not have one.
+SELECT read_text(E'id, name\n1, Ann\n2,"Bo, Jr"\n');
+
 -- Encodings.
 SELECT read(etl.step_files(put_bytes('f.csv', convert_to(E'n\n€é\n', 'WIN1252')), etl.csv(encoding => 'win1252')));
 SELECT read(etl.step_files(put_bytes('f.csv', convert_to(E'名\n表\\\n', 'SJIS')), etl.csv(encoding => 'SJIS')));

@@ -89,6 +89,8 @@ SELECT * FROM rows(step_files(at('f.csv'), columns => 'code int, note', unmatche
 SELECT outcome($$SELECT * FROM rows(step_files(at('f.csv'))) AS t(day date)$$);
 SELECT outcome($$SELECT * FROM rows(step_files(at('f.csv'), csv(decimal_mark => ','))) AS t(amount text)$$);
 
+SELECT report(step_files(at('top.csv')), step_filter('n > 5'), step_output('typeless'));
+
 -- Rejects know their files when a sort has mixed the rows.
 SELECT sum(rows_rejected) FROM run(flow(
     step_files(at('*day/*.csv'), columns => 'id int, n int'), step_sort('n'), step_select('n + 0 AS id'),

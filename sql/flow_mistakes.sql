@@ -23,3 +23,9 @@ SELECT rows_of(:orders, step_filter($$customer || id = 'cy4' OR nullif(customer,
 -- Column definitions are names and types.
 SELECT rows_of(step_files('*.csv', columns => 'id int not null, day date'));
 SELECT rows_of(step_files('*.csv', columns => 'id int, order total'));
+
+-- Other habits from SSIS.
+SELECT rows_of(:orders, step_filter($$customer <> 'é' AND [qty] > 5$$));
+SELECT rows_of(:orders, step_filter('qty > @[User::Least]'));
+SELECT rows_of(:orders, step_derive($$qty > 0 ? 'some' : 'none' AS kind$$));
+SELECT preview(flow(:orders, step_filter($$qty > etl.param('least')$$)), params => '{"least": 1}');

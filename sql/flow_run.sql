@@ -85,3 +85,11 @@ SELECT * FROM run(readings(), rejects => 'bad', max_rejects => -1);
 SELECT * FROM run(readings());
 SELECT * FROM run(readings(), count_all => true);
 SELECT (SELECT count(*) FROM bad) AS bad, (SELECT count(*) FROM roots) AS roots;
+
+-- A step's counts follow from its neighbours', unless a mapping multiplies or merges the rows first.
+SELECT step, rows_in, rows_out FROM run(flow(step_source('products'), step_unpivot('price', keep => 'product'),
+    step_join('orders', 'product', name => 'alone'), step_output('joined', mapping => 'id')));
+SELECT step, rows_in, rows_out FROM run(flow(step_source('products'), step_output('joined', mapping => 'max(product) AS id')));
+SELECT step, rows_in, rows_out FROM run(flow(step_source('products'), step_output('joined', mapping => 'generate_series(1, 2) AS id')));
+SELECT line FROM explain(flow(step_source('products'), step_unpivot('price', keep => 'product'), step_sort('value'), step_output('never'))) line
+WHERE line ~ 'Plan:';

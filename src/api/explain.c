@@ -11,6 +11,21 @@
 
 PG_FUNCTION_INFO_V1(etl_explain);
 
+/* A run plans such a query only once the engine has given it those rows. */
+static List *
+flag_unread_rows(List *lines)
+{
+	ListCell *cell;
+
+	foreach(cell, lines)
+	{
+		if (strstr(lfirst(cell), "Named Tuplestore Scan") != NULL)
+			return lappend(lines,
+						   "Plan: provisional; a run first counts the rows that reach the query");
+	}
+	return lines;
+}
+
 /* A query is shown under the last step that it takes in. */
 static void
 explain_queries(FlowPlan *plan)
@@ -27,7 +42,8 @@ explain_queries(FlowPlan *plan)
 			continue;
 		run_enter(plan->run, report);
 		report->details =
-			list_concat(sql_source_explain(pipeline->sql, pipeline->consumer), report->details);
+			list_concat(flag_unread_rows(sql_source_explain(pipeline->sql, pipeline->consumer)),
+						report->details);
 	}
 	PopActiveSnapshot();
 }

@@ -42,18 +42,26 @@ typedef struct Token
 
 #define SPELLING_HINT "In SQL, write AND for &&, OR for ||, and = for ==."
 
-/* SSIS and DataStage spell some operators as C does.  Outside conditions, || is most likely meant.
- */
+/* For what SSIS, DataStage and T-SQL spell otherwise.  "culprit" is the text from the error on. */
 static void
-hint_at_sql_spelling(const Piece *piece)
+hint_at_sql_spelling(const Piece *piece, const char *culprit)
 {
 	int code = geterrcode();
-	bool is_misfit = code == ERRCODE_UNDEFINED_FUNCTION || code == ERRCODE_SYNTAX_ERROR;
+	bool is_syntax = code == ERRCODE_SYNTAX_ERROR;
+	bool is_misfit = is_syntax || code == ERRCODE_UNDEFINED_FUNCTION;
+	bool has_c_operator = strstr(piece->text, "&&") != NULL || strstr(piece->text, "==") != NULL;
 
-	if (((is_misfit || code == ERRCODE_UNDEFINED_COLUMN) &&
-		 (strstr(piece->text, "&&") != NULL || strstr(piece->text, "==") != NULL)) ||
-		((is_misfit || code == ERRCODE_DATATYPE_MISMATCH) &&
-		 strcmp(piece->argument, "condition") == 0 && strstr(piece->text, "||") != NULL))
+	/* Outside a condition, || more likely is meant as it is in SQL. */
+	bool has_or = strcmp(piece->argument, "condition") == 0 && strstr(piece->text, "||") != NULL;
+
+	if (is_syntax && *culprit == '[' && culprit > piece->text && culprit[-1] == '@')
+		errhint("For a variable, write etl.param('name').");
+	else if (is_syntax && *culprit == '[')
+		errhint("Put a column's name in double quotes, not in brackets.");
+	else if (is_syntax && *culprit == ':' && strchr(piece->text, '?') != NULL)
+		errhint("For a ? b : c, write CASE WHEN a THEN b ELSE c END.");
+	else if ((has_c_operator && (is_misfit || code == ERRCODE_UNDEFINED_COLUMN)) ||
+			 (has_or && (is_misfit || code == ERRCODE_DATATYPE_MISMATCH)))
 		errhint(SPELLING_HINT);
 }
 
@@ -71,12 +79,13 @@ fragments_error_position(void *set)
 
 		if (offset < 0)
 			continue;
-		if (!fragments->parsing)
-			offset = pg_mbstrlen_with_len(piece->text, Min(offset, strlen(piece->text)));
-		internalerrposition(offset + 1);
+		if (fragments->parsing)
+			offset = pg_mbcharcliplen(piece->text, strlen(piece->text), offset);
+		offset = Min(offset, strlen(piece->text));
+		internalerrposition(pg_mbstrlen_with_len(piece->text, offset) + 1);
 		internalerrquery(piece->text);
 		errcontext("argument \"%s\"", piece->argument);
-		hint_at_sql_spelling(piece);
+		hint_at_sql_spelling(piece, piece->text + offset);
 		break;
 	}
 	errposition(0);
@@ -87,6 +96,19 @@ const char *
 fragments_blank_text(const Fragments *set)
 {
 	return psprintf("%*s", set->length + 1, "");
+}
+
+bool
+fragments_contain(const Fragments *set, const char *text)
+{
+	ListCell *cell;
+
+	foreach(cell, set->pieces)
+	{
+		if (strstr(((Piece *) lfirst(cell))->text, text) != NULL)
+			return true;
+	}
+	return false;
 }
 
 List *
@@ -325,10 +347,12 @@ explain_definition(void *definition)
 {
 	if (geterrcode() != ERRCODE_SYNTAX_ERROR && geterrcode() != ERRCODE_UNDEFINED_OBJECT)
 		return;
-	errdetail("Each item is a name and perhaps a type, but one is \"%s\".",
+	errdetail("Each item is a name and perhaps a type, but one is: %s.",
 			  text_for_message(definition));
-	errhint("Put constraints and defaults on the target table, and a name with spaces or signs in "
-			"double quotes.");
+	errhint("%s Put a name with spaces or signs in double quotes.",
+			geterrcode() == ERRCODE_SYNTAX_ERROR
+				? "Constraints and defaults belong on the target table."
+				: "Types have their PostgreSQL names.");
 }
 
 /* One "name [type]", from the tokens between first and end. */

@@ -29,6 +29,7 @@ extern Shape *fragment_definitions(const char *argument, const char *text);
 extern RangeVar *fragment_table_name(const char *argument, const char *text);
 
 extern const char *fragments_blank_text(const Fragments *set);
+extern bool fragments_contain(const Fragments *set, const char *text);
 extern List *fragments_trees(const Fragments *set);
 extern void fragments_error_position(void *set);
 

@@ -253,15 +253,17 @@ check_unmatched(FileColumns *columns, const List *names)
 	const Shape *places = columns->wanted ? columns->wanted : columns->shape;
 
 	if (names != NIL && !columns->step->skip_unmatched)
-		ereport(ERROR,
-				(errcode(ERRCODE_UNDEFINED_COLUMN),
-				 errmsg_plural("the file's column %s has no place",
-							   "the file's columns %s have no place", list_length(names),
-							   names_for_message(names)),
-				 errdetail("The wanted columns are %s.", shape_list_names(places)),
-				 columns->step->columns
-					 ? errhint("Add to \"columns\", give other_type, or use unmatched => 'skip'.")
-					 : errhint("Add to the table, or use unmatched => 'skip'.")));
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_UNDEFINED_COLUMN),
+			 errmsg_plural("the file's column %s has no place",
+						   "the file's columns %s have no place", list_length(names),
+						   names_for_message(names)),
+			 errdetail("The wanted columns are %s.", shape_list_names(places)),
+			 columns->step->columns
+				 ? errhint("Add to \"columns\", give other_type, or use unmatched => 'skip'.")
+				 : errhint("Add to the table, or use unmatched => 'skip'. To rename columns, run "
+						   "etl.step_files and then etl.step_output with a mapping.")));
 	remember(columns, &columns->skipped, names);
 }
 

@@ -39,10 +39,11 @@ typedef struct Candidate
 	Lookahead start;
 	Lookahead end;
 	int nfields;
-	int nnamed;	 /* fields up to the last that is not blank */
-	int filled;	 /* fields that are not blank */
-	bool spaced; /* a space follows each delimiter, and the line starts with none */
-	int score;	 /* wanted columns that it names */
+	int nnamed;					/* fields up to the last that is not blank */
+	int filled;					/* fields that are not blank */
+	bool spaced;				/* a space follows each delimiter, and the line starts with none */
+	bool spaced_outside_quotes; /* the same, where it matters: before unquoted fields */
+	int score;					/* wanted columns that it names */
 } Candidate;
 
 /* The rows below a candidate. */
@@ -81,14 +82,17 @@ look_at(Search *search, const Dialect *dialect, Lookahead start)
 	if (reader_peek(search->reader, dialect, &line.end, record, MAX_FIELDS) != TOKEN_RECORD)
 		return line;
 	line.nfields = record->nfields;
-	line.spaced = record->nfields > 1;
+	line.spaced = line.spaced_outside_quotes = record->nfields > 1;
 	for (int i = 0; i < Min(record->nfields, MAX_FIELDS); i++)
 	{
 		if (!field_is_blank(&record->fields[i]))
 		{
+			bool is_spaced = starts_with_space(&record->fields[i], i) == (i > 0);
+
 			line.filled++;
 			line.nnamed = i + 1;
-			line.spaced &= starts_with_space(&record->fields[i], i) == (i > 0);
+			line.spaced &= is_spaced;
+			line.spaced_outside_quotes &= is_spaced || record->fields[i].quoted;
 		}
 	}
 	return line;
@@ -149,7 +153,7 @@ sample_rows(Search *search, const Candidate *header, Lookahead place)
 			continue;
 		sample.nrows++;
 		sample.nsplit += row.nfields > 1;
-		sample.nspaced += row.spaced;
+		sample.nspaced += row.spaced_outside_quotes;
 		if (row.nfields < header->nnamed || row.nfields > MAX_FIELDS || row.nnamed > header->nnamed)
 			continue;
 		if (sample.nfitting++ == 0)

@@ -175,6 +175,9 @@ scope_fuse(Scope *scope, Query *query, Shape *shape)
 	Rowset *rows = palloc0(sizeof(Rowset));
 	Fusion fusion = {scope, needs_barrier(scope, query)};
 
+	if (scope->step != NULL &&
+		(query->hasTargetSRFs || (query->hasAggs && scope->step->kind != STEP_PIVOT)))
+		scope->plan->regrouping = bms_add_member(scope->plan->regrouping, scope->step->number);
 	rows->bulk = bulk_measure(scope, query);
 	for (int i = 0; i < scope->ninputs; i++)
 	{

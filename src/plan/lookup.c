@@ -281,10 +281,11 @@ etl_lookup_failed(PG_FUNCTION_ARGS)
 			 errmsg("lookup \"%s\" has more than one row for key (%s)=(%s)", step, names,
 					names_join(values, ", ")),
 			 errhint("Keep one row for each key with etl.step_distinct, or use etl.step_join.")));
-	ereport(
-		ERROR,
-		(errcode(ERRCODE_FOREIGN_KEY_VIOLATION), err_generic_string(PG_DIAG_CONSTRAINT_NAME, step),
-		 errmsg("lookup \"%s\" has no row for key (%s)=(%s)", step, names,
-				names_join(values, ", ")),
-		 errhint("Pass missing => 'null' to keep such rows, or missing => 'skip' to drop them.")));
+	ereport(ERROR,
+			(errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+			 err_generic_string(PG_DIAG_CONSTRAINT_NAME, step),
+			 errmsg("lookup \"%s\" has no row for key (%s)=(%s)", step, names,
+					names_join(values, ", ")),
+			 errhint("Pass missing => 'null' to keep such rows or missing => 'skip' to drop them, "
+					 "or run with rejects to set them aside.")));
 }

@@ -85,6 +85,7 @@ struct FlowPlan
 	Source **file_sources;
 	const Shape **found_columns;	  /* of the pivots that took theirs from the rows */
 	struct OriginFiles *origin_files; /* NULL unless rejects need them */
+	Bitmapset *regrouping; /* steps whose own fragments multiply or aggregate their input */
 	List *pipelines;
 	int next_pipeline;
 	List *deferred; /* the rest of routes that wait for a pivot's columns */

@@ -26,6 +26,14 @@ is_row_by_row(const Step *step)
 	return step->kind == STEP_FILTER || step->kind == STEP_DERIVE || step->kind == STEP_SELECT;
 }
 
+/* Is the step's rows_in just what the step before it gave? */
+static bool
+shows_its_input(const FlowPlan *plan, const Step *step)
+{
+	return step != NULL && (counts_its_input(step) || is_row_by_row(step)) &&
+		   report_of(plan, step)->counted && !bms_is_member(step->number, plan->regrouping);
+}
+
 static void
 complete_chain(const FlowPlan *plan, const List *steps, const StepReport *previous)
 {
@@ -37,14 +45,14 @@ complete_chain(const FlowPlan *plan, const List *steps, const StepReport *previo
 		const Step *next = lnext(steps, cell) ? lfirst(lnext(steps, cell)) : NULL;
 		StepReport *report = report_of(plan, step);
 
-		if (step->kind == STEP_SOURCE && !report->counted && next != NULL &&
-			(counts_its_input(next) || is_row_by_row(next)))
+		/* A step that is alone in its query lies between two that count. */
+		if (!report->counted && shows_its_input(plan, next) &&
+			(step->kind == STEP_SOURCE || (previous != NULL && previous->counted)))
 		{
-			report->counted = report_of(plan, next)->counted;
+			report->counted = true;
 			report->rows_in = report->rows_out = report_of(plan, next)->rows_in;
 		}
-		else if (report->counted && !counts_its_input(step) && previous != NULL &&
-				 previous->counted)
+		if (report->counted && !counts_its_input(step) && previous != NULL && previous->counted)
 		{
 			report->rows_in = previous->rows_out;
 			if (only_drops_rows(step))

@@ -166,6 +166,24 @@ explain_missing_column(const Scope *scope)
 	}
 }
 
+/* Say where text comes from that the caller may have taken for numbers or dates. */
+static void
+explain_text(const Scope *scope)
+{
+	ListCell *cell;
+
+	if (fragments_contain(&scope->step->fragments, "param("))
+		errdetail("etl.param gives text, which a cast turns into another type.");
+	foreach(cell, flow_steps_upstream(scope->plan->flow, scope->step, STEP_FILES))
+	{
+		const Step *files = lfirst(cell);
+
+		if (!option_is_set(files->options, "columns") &&
+			!option_is_set(files->options, "other_type"))
+			errdetail("Step \"%s\" gives no types in \"columns\", so it reads text.", files->name);
+	}
+}
+
 static void
 analysis_error_context(void *arg)
 {
@@ -173,6 +191,8 @@ analysis_error_context(void *arg)
 
 	if (scope->step != NULL && scope->ninputs > 0 && geterrcode() == ERRCODE_UNDEFINED_COLUMN)
 		explain_missing_column(scope);
+	if (scope->step != NULL && geterrcode() == ERRCODE_UNDEFINED_FUNCTION)
+		explain_text(scope);
 	fragments_error_position(scope_fragments(scope));
 }
 
