@@ -65,6 +65,10 @@ CALL use_workers(2, leader_helps => false);
 TABLE by_reader;
 EXPLAIN (COSTS OFF) SELECT etl.pivot_agg(NULL::readers, reader(n), n, 'count') FROM facts;
 SELECT etl.pivot_agg(NULL::readers, reader(n), n, 'count'), etl.pivot_jsonb(reader(n), n, 'max') FROM facts;
+-- Beside an aggregate that cells cannot do, the server combines the workers' states.
+SELECT plan_of($$SELECT n % 1000, etl.pivot_jsonb(n % 7, n, 'sum'), every(true) FROM facts GROUP BY 1$$) ~ '"Partial Mode": "Finalize"';
+SELECT agreed($$SELECT n % 1000, etl.pivot_jsonb(n % 7, n, 'sum'), every(true) FROM facts GROUP BY 1$$,
+              $$SELECT k, jsonb_object_agg(name, sum), true FROM (SELECT n % 1000 k, n % 7 AS name, sum(n) FROM facts GROUP BY 1, 2) s GROUP BY k$$);
 SET LOCAL max_parallel_workers = 0;
 TABLE by_reader;
 SELECT etl.pivot_agg(NULL::readers, reader(n), n, 'count'), etl.pivot_jsonb(reader(n), n, 'max') FROM facts;

@@ -67,7 +67,8 @@ BEGIN
                               keys, how),
                        format('SELECT %s, %s FROM facts GROUP BY %1$s', keys, cells));
     END IF;
-    PERFORM agreed(format('SELECT b, etl.pivot_jsonb(n %% 50, v, %L) FROM facts GROUP BY b', how),
+    PERFORM agreed(format('SELECT b, etl.pivot_jsonb(n %% 50, v, %L) FROM facts GROUP BY b %s', how,
+                          CASE WHEN (SELECT count(*) FROM facts) % 2 = 0 THEN 'HAVING every(true)' END),
                    format('SELECT b, jsonb_object_agg(k, v) FROM (SELECT b, n %% 50 k, %s(v) v FROM facts GROUP BY 1, 2) g GROUP BY b', how));
     DROP TABLE shape;
     RETURN ARRAY[note] || ARRAY(SELECT substring(line FROM 'Cells: .*|etl partial pivot|Read: a page at a time') FROM etl.explain(flow) line);

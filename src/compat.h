@@ -56,11 +56,14 @@ extern void _PG_init(void);
 #define compat_ungroup(query, node) \
 	((query)->hasGroupRTE ? flatten_group_exprs(NULL, query, node) : (node))
 #define compat_executor_run(desc, count) ExecutorRun(desc, ForwardScanDirection, count)
+#define compat_inherit_disabled_nodes(path, child) \
+	((path)->disabled_nodes = (child)->disabled_nodes)
 #define compat_index_beginscan(table, index, snapshot, nkeys) \
 	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
 #else
-#define COMPAT_NORETURN				pg_attribute_noreturn()
-#define compat_ungroup(query, node) (node)
+#define COMPAT_NORETURN							   pg_attribute_noreturn()
+#define compat_ungroup(query, node)				   (node)
+#define compat_inherit_disabled_nodes(path, child) ((void) 0)
 
 #define compat_index_beginscan(table, index, snapshot, nkeys) \
 	index_beginscan(table, index, snapshot, nkeys, 0)

@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 
+#include "api/aggregate_scan.h"
 #include "api/stream_scan.h"
 #include "compat.h"
 #include "pivot/worker.h"
@@ -18,4 +19,5 @@ _PG_init(void)
 {
 	partial_scan_register(pivot_worker_create);
 	stream_scan_register();
+	aggregate_scan_register();
 }

@@ -18,7 +18,7 @@
 #include "parser/parsetree.h"
 
 #include "api/stream_scan.h"
-#include "core/footprint.h"
+#include "core/function.h"
 
 static set_rel_pathlist_hook_type next_hook;
 

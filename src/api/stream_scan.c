@@ -7,13 +7,12 @@
  */
 #include "postgres.h"
 
-#include "catalog/objectaccess.h"
-#include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "api/rows.h"
 #include "api/stream_scan.h"
+#include "core/function.h"
 #include "core/value_copies.h"
 
 typedef struct StreamScan
@@ -85,13 +84,9 @@ stream_begin(CustomScanState *node, EState *estate, int flags)
 	const CustomScan *plan = (CustomScan *) node->ss.ps.plan;
 	const List *columns = list_nth(plan->custom_private, STREAM_COLUMNS);
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
-	AclResult access;
 
 	scan->function = linitial_oid(list_nth(plan->custom_private, STREAM_FUNCTION));
-	access = compat_function_aclcheck(scan->function, GetUserId());
-	if (access != ACLCHECK_OK)
-		aclcheck_error(access, OBJECT_FUNCTION, get_func_name(scan->function));
-	InvokeFunctionExecuteHook(scan->function);
+	function_check_execute(scan->function, OBJECT_FUNCTION);
 	scan->arguments = ExecInitExprList(plan->custom_exprs, &node->ss.ps);
 
 	scan->consumer.consume = queue_rows;

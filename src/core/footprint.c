@@ -16,13 +16,7 @@
 
 #include "compat.h"
 #include "core/footprint.h"
-
-bool
-is_etl_function(Oid function, const char *name)
-{
-	return function >= FirstNormalObjectId && strcmp(get_func_name(function), name) == 0 &&
-		   strcmp(get_namespace_name(get_func_namespace(function)), "etl") == 0;
-}
+#include "core/function.h"
 
 static bool
 add_function(Oid function, void *context)

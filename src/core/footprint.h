@@ -21,6 +21,5 @@ extern void footprint_add(Footprint *footprint, Node *tree);
 extern bool footprint_reads_table(const Footprint *footprint, Oid table);
 extern bool footprint_reads_foreign_table(const Footprint *footprint);
 extern bool footprint_is_parallel_safe(const Footprint *footprint);
-extern bool is_etl_function(Oid function, const char *name);
 
 #endif /* ETL_FOOTPRINT_H */

@@ -1,5 +1,9 @@
 -- etl.pivot_agg and etl.pivot_jsonb.  They share one kind of state; see group.h.
 
+CREATE FUNCTION etl._pivot_support(internal) RETURNS internal
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'etl_pivot_support';
+COMMENT ON FUNCTION etl._pivot_support IS 'Internal: planner support for the pivot aggregates';
+
 CREATE FUNCTION etl._pivot_combine(internal, internal) RETURNS internal
 LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'etl_pivot_group_combine';
 COMMENT ON FUNCTION etl._pivot_combine IS 'Internal: combine function of the pivot aggregates';
@@ -13,7 +17,7 @@ LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'etl_pivot_group
 COMMENT ON FUNCTION etl._pivot_deserialize IS 'Internal: deserial function of the pivot aggregates';
 
 CREATE FUNCTION etl._pivot_agg_add(internal, anyelement, "any", "any") RETURNS internal
-LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'etl_pivot_agg_add';
+LANGUAGE c STABLE PARALLEL SAFE SUPPORT etl._pivot_support AS 'MODULE_PATHNAME', 'etl_pivot_agg_add';
 COMMENT ON FUNCTION etl._pivot_agg_add(internal, anyelement, "any", "any")
 IS 'Internal: transition function of etl.pivot_agg';
 
@@ -31,7 +35,7 @@ COMMENT ON AGGREGATE etl.pivot_agg(anyelement, "any", "any")
 IS 'A row of the shape''s type, with each value under its name; a name may occur once';
 
 CREATE FUNCTION etl._pivot_agg_add(internal, anyelement, "any", "any", text) RETURNS internal
-LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'etl_pivot_agg_add';
+LANGUAGE c STABLE PARALLEL SAFE SUPPORT etl._pivot_support AS 'MODULE_PATHNAME', 'etl_pivot_agg_add';
 COMMENT ON FUNCTION etl._pivot_agg_add(internal, anyelement, "any", "any", text)
 IS 'Internal: transition function of etl.pivot_agg';
 
@@ -49,7 +53,7 @@ COMMENT ON AGGREGATE etl.pivot_agg(anyelement, "any", "any", text)
 IS 'A row of the shape''s type, with each value under its name, combined by sum, count, min, max or avg';
 
 CREATE FUNCTION etl._pivot_jsonb_add(internal, "any", "any") RETURNS internal
-LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'etl_pivot_jsonb_add';
+LANGUAGE c STABLE PARALLEL SAFE SUPPORT etl._pivot_support AS 'MODULE_PATHNAME', 'etl_pivot_jsonb_add';
 COMMENT ON FUNCTION etl._pivot_jsonb_add(internal, "any", "any")
 IS 'Internal: transition function of etl.pivot_jsonb';
 
@@ -67,7 +71,7 @@ COMMENT ON AGGREGATE etl.pivot_jsonb("any", "any")
 IS 'An object with each value under its name; a name may occur once';
 
 CREATE FUNCTION etl._pivot_jsonb_add(internal, "any", "any", text) RETURNS internal
-LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'etl_pivot_jsonb_add';
+LANGUAGE c STABLE PARALLEL SAFE SUPPORT etl._pivot_support AS 'MODULE_PATHNAME', 'etl_pivot_jsonb_add';
 COMMENT ON FUNCTION etl._pivot_jsonb_add(internal, "any", "any", text)
 IS 'Internal: transition function of etl.pivot_jsonb';
 

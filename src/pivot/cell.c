@@ -14,12 +14,13 @@
 #include "utils/numeric.h"
 #include "utils/typcache.h"
 
-#include "pivot/cell.h"
+#include "pivot/group.h"
 
 typedef enum StateKind
 {
 	STATE_COUNT,	 /* an int64 */
 	STATE_EXACT_SUM, /* an ExactSum */
+	STATE_GROUP,	 /* a pointer to a CellGroup */
 	STATE_EXACT_AVG, /* an ExactAverage */
 	STATE_HELD		 /* a Held */
 } StateKind;
@@ -123,29 +124,46 @@ prepare_sum(Aggregate *aggregate)
 	}
 }
 
+static Aggregate *
+room_for_aggregate(CellLayout *layout)
+{
+	Aggregate *old = layout->aggregates;
+
+	layout->aggregates =
+		old ? repalloc_array(old, Aggregate, layout->naggregates + 1) : palloc(sizeof(Aggregate));
+	return &layout->aggregates[layout->naggregates];
+}
+
+static int
+take_aggregate(CellLayout *layout, Aggregate *aggregate)
+{
+	StaticAssertStmt(sizeof(Held) == sizeof(ExactAverage), "both take two words");
+	aggregate->offset = layout->size;
+	layout->size += aggregate->state < STATE_EXACT_AVG ? sizeof(int64) : sizeof(Held);
+	layout->is_single_sum = layout->naggregates == 0 && aggregate->state == STATE_EXACT_SUM;
+	return layout->naggregates++;
+}
+
 /* Returns the aggregate's index; an identical one is shared. */
 int
 cell_layout_add(CellLayout *layout, Reduction reduction, int argument, Oid type, Oid collation)
 {
 	Aggregate *aggregate;
-	Aggregate *old = layout->aggregates;
+	const Aggregate *old = layout->aggregates;
 
 	for (int i = 0; i < layout->naggregates; i++)
 	{
-		if (old[i].reduction == reduction && old[i].argument == argument &&
+		if (old[i].groups == NULL && old[i].reduction == reduction && old[i].argument == argument &&
 			old[i].collation == collation)
 			return i;
 	}
-	layout->aggregates =
-		old ? repalloc_array(old, Aggregate, layout->naggregates + 1) : palloc(sizeof(Aggregate));
-	aggregate = &layout->aggregates[layout->naggregates];
+	aggregate = room_for_aggregate(layout);
 	*aggregate = (Aggregate){.reduction = reduction,
 							 .argument = argument,
 							 .type = type,
 							 .collation = collation,
 							 .result_type = reduction_result_type(reduction, type),
-							 .state = reduction == REDUCE_COUNT ? STATE_COUNT : STATE_HELD,
-							 .offset = layout->size};
+							 .state = reduction == REDUCE_COUNT ? STATE_COUNT : STATE_HELD};
 	get_typlenbyval(aggregate->result_type, &aggregate->length, &aggregate->by_value);
 	if (reduction == REDUCE_SUM || reduction == REDUCE_AVG)
 		prepare_sum(aggregate);
@@ -156,11 +174,17 @@ cell_layout_add(CellLayout *layout, Reduction reduction, int argument, Oid type,
 		PrepareSortSupportFromOrderingOp(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr,
 										 &aggregate->order);
 	}
+	return take_aggregate(layout, aggregate);
+}
 
-	StaticAssertStmt(sizeof(Held) == sizeof(ExactAverage), "both take two words");
-	layout->size += aggregate->state <= STATE_EXACT_SUM ? sizeof(int64) : sizeof(Held);
-	layout->is_single_sum = layout->naggregates == 0 && aggregate->state == STATE_EXACT_SUM;
-	return layout->naggregates++;
+/* Add a call of etl.pivot_agg or etl.pivot_jsonb, whose result is the group itself. */
+int
+cell_layout_add_groups(CellLayout *layout, GroupCommon *groups)
+{
+	Aggregate *aggregate = room_for_aggregate(layout);
+
+	*aggregate = (Aggregate){.state = STATE_GROUP, .groups = groups};
+	return take_aggregate(layout, aggregate);
 }
 
 static inline void
@@ -288,7 +312,9 @@ cells_add(const Aggregate *aggregate, char *const *cells, const Batch *batch, Me
 	if (aggregate->state == STATE_HELD)
 		return add_held(aggregate, cells, batch, memory);
 
-	if (aggregate->state == STATE_COUNT)
+	if (aggregate->state == STATE_GROUP)
+		groups_add(aggregate->groups, cells, aggregate->offset, batch, memory);
+	else if (aggregate->state == STATE_COUNT)
 	{
 		for (int i = 0; i < batch->nrows; i++)
 		{
@@ -317,6 +343,8 @@ cell_merge_any(const CellLayout *layout, char *cell, const char *other, MemoryCo
 
 		if (aggregate->state == STATE_COUNT)
 			*(int64 *) to += *(const int64 *) from;
+		else if (aggregate->state == STATE_GROUP)
+			group_merge(to, *(CellGroup *const *) from, memory);
 		else if (aggregate->state != STATE_HELD)
 			exact_sum_merge(to, *(const ExactSum *) from, memory);
 		else if (((const Held *) from)->count != 0 &&
@@ -334,6 +362,8 @@ state_has_pointer(const Aggregate *aggregate, int64 word)
 {
 	if (aggregate->state == STATE_HELD)
 		return !aggregate->by_value && word != 0;
+	if (aggregate->state == STATE_GROUP)
+		return word != 0;
 	return aggregate->state != STATE_COUNT && exact_sum_is_wide(word);
 }
 
@@ -364,6 +394,8 @@ cell_write_any(const CellLayout *layout, const char *cell, StringInfo out)
 			continue;
 		if (aggregate->state == STATE_HELD)
 			datum_write(out, (Datum) word, false, false, aggregate->length);
+		else if (aggregate->state == STATE_GROUP)
+			group_write((const CellGroup *) DatumGetPointer(word), out);
 		else
 			exact_sum_write_wide(word, out);
 	}
@@ -380,9 +412,15 @@ cell_read_any(const CellLayout *layout, char **cursor, char *cell)
 		int64 *word = (int64 *) (cell + aggregate->offset);
 		bool isnull;
 
-		if (state_has_pointer(aggregate, *word))
-			*word = aggregate->state == STATE_HELD ? (int64) datumRestore(cursor, &isnull)
-												   : exact_sum_read_wide(cursor);
+		if (!state_has_pointer(aggregate, *word))
+			continue;
+		*word = 0;
+		if (aggregate->state == STATE_HELD)
+			*word = (int64) datumRestore(cursor, &isnull);
+		else if (aggregate->state == STATE_GROUP)
+			group_read(aggregate->groups, (CellGroup **) word, cursor, CurrentMemoryContext);
+		else
+			*word = exact_sum_read_wide(cursor);
 	}
 }
 
@@ -414,6 +452,8 @@ cell_result(const Aggregate *aggregate, const char *cell, bool *isnull)
 	{
 		case STATE_COUNT:
 			return Int64GetDatum(*(const int64 *) state);
+		case STATE_GROUP:
+			return (Datum) sum;
 		case STATE_HELD:
 			return held_result(aggregate, state);
 		case STATE_EXACT_AVG:

@@ -46,6 +46,8 @@ typedef struct Aggregate
 	bool by_value;
 	PGFunction add; /* for sums that are not exact sums */
 	SortSupportData order;
+	struct GroupCommon
+		*groups; /* if set, the state is a group of cells, and nothing else applies */
 } Aggregate;
 
 typedef struct CellLayout
@@ -62,6 +64,7 @@ extern bool reduction_by_name(const char *name, Reduction *reduction);
 extern Oid reduction_result_type(Reduction reduction, Oid type);
 extern int cell_layout_add(CellLayout *layout, Reduction reduction, int argument, Oid type,
 						   Oid collation);
+extern int cell_layout_add_groups(CellLayout *layout, struct GroupCommon *groups);
 
 extern int cells_add(const Aggregate *aggregate, char *const *cells, const Batch *batch,
 					 MemoryContext memory);

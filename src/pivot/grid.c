@@ -12,8 +12,6 @@
  */
 #include "postgres.h"
 
-#include <sys/mman.h>
-
 #include "executor/nodeHash.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -23,10 +21,8 @@
 #include "core/names.h"
 #include "pivot/grid_private.h"
 
-#define MAX_ROW_KEYS	(1 << 29)
-#define HUGE_PAGE_BYTES ((Size) 2 * 1024 * 1024)
-#define MAX_SLAB_BYTES	(8 * HUGE_PAGE_BYTES)
-#define FIRST_STRIDE	16
+#define MAX_ROW_KEYS (1 << 29)
+#define FIRST_STRIDE 16
 
 /* Below this, spilling would cost more memory than it saves. */
 #define MIN_MEMORY ((Size) 256 * 1024)
@@ -38,38 +34,6 @@ grid_cells(const Grid *grid, int row, int slot)
 	const char *block = slot - EXTRAS_SLOT < grid->block_stride ? *block_of(grid, row, slot) : NULL;
 
 	return block ? block + (Size) (row % GRID_BLOCK_ROWS) * layout_of(grid, slot)->size : NULL;
-}
-
-/*
- * Cells are hit at random, so many of them spend their time in page faults and
- * TLB misses unless the kernel backs them with huge pages.
- */
-static void
-ask_for_huge_pages(char *start, Size size)
-{
-#ifdef MADV_HUGEPAGE
-	char *first = (char *) TYPEALIGN(HUGE_PAGE_BYTES, start);
-	char *end = (char *) TYPEALIGN_DOWN(HUGE_PAGE_BYTES, start + size);
-
-	if (first < end)
-		(void) madvise(first, end - first, MADV_HUGEPAGE);
-#endif
-}
-
-/* Blocks are cut from slabs that grow with the grid. */
-char *
-grid_allocate_block(Grid *grid, Size size)
-{
-	if (size > grid->slab_left)
-	{
-		Size wanted = Min(4 * grid->memory->mem_allocated, Min(grid->limit / 16, MAX_SLAB_BYTES));
-
-		grid->slab_left = Max(size, MAXALIGN(wanted));
-		grid->slab = MemoryContextAlloc(grid->memory, grid->slab_left);
-		ask_for_huge_pages(grid->slab, grid->slab_left);
-	}
-	grid->slab_left -= size;
-	return memset(grid->slab + grid->slab_left, 0, size);
 }
 
 /* Give every row key and every slot a place in the directory of blocks. */
@@ -105,7 +69,7 @@ grid_clear(Grid *grid)
 	MemoryContextReset(grid->memory);
 	key_table_start_afresh(grid->keys);
 	grid->blocks = NULL;
-	grid->slab_left = 0;
+	grid->slab = (Slab){0};
 	grid->block_capacity = grid->block_stride = grid->ndrained = 0;
 	grid->is_full = false;
 }

@@ -7,6 +7,7 @@
 
 #include "pivot/cell.h"
 #include "pivot/name_table.h"
+#include "pivot/slab.h"
 
 /* The cells of one slot lie side by side for this many row keys. */
 #define GRID_BLOCK_ROWS 128
@@ -47,8 +48,7 @@ typedef struct Grid
 	char **blocks; /* block_stride for each block of rows; NULL until used */
 	int block_capacity;
 	int block_stride;
-	char *slab;
-	Size slab_left;
+	Slab slab;
 
 	GridOverflow overflow;
 	void *overflow_arg;
@@ -56,6 +56,9 @@ typedef struct Grid
 	BatchBuffer *record_keys; /* of those being merged */
 	char *loose_cells;		  /* for the rows of a batch that were not admitted */
 } Grid;
+
+extern List *grid_spec_describe(const GridSpec *spec);
+extern GridSpec *grid_spec_restore(const List *description);
 
 extern Grid *grid_create(const GridSpec *spec, GridOverflow overflow, void *arg);
 extern void grid_add(Grid *grid, const Batch *batch);

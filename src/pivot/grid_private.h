@@ -8,7 +8,6 @@
 #include "pivot/grid.h"
 
 /* grid.c */
-extern char *grid_allocate_block(Grid *grid, Size size);
 extern bool grid_find_rows(Grid *grid, const Batch *batch, int32 *rows);
 extern COMPAT_NORETURN void grid_report_conflict(const Grid *grid, const Row *key, int slot,
 												 int aggregate);
@@ -36,7 +35,7 @@ cell_at(Grid *grid, int row, int slot, Size size)
 	char **block = block_of(grid, row, slot);
 
 	if (unlikely(*block == NULL))
-		*block = grid_allocate_block(grid, GRID_BLOCK_ROWS * size);
+		*block = slab_allocate(&grid->slab, GRID_BLOCK_ROWS * size, grid->memory);
 	return *block + (uint32) row % GRID_BLOCK_ROWS * size;
 }
 

@@ -1,16 +1,14 @@
 /*
  * group.c
- *		The transition state of etl.pivot_agg and etl.pivot_jsonb.
+ *		The state of etl.pivot_agg and etl.pivot_jsonb: one group's cells.
  *
- * The two aggregates differ only in their final functions.
+ * Unlike a pivot's grid, a group pays nothing for the keys that only other
+ * groups have, so there may be any number of them.
  */
 #include "postgres.h"
 
-#include "catalog/pg_collation.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "core/names.h"
 #include "pivot/datum_io.h"
@@ -24,36 +22,10 @@
 
 /* Fewer groups stay in the cache. */
 #define MANY_GROUPS 256
-#define SLAB_BYTES	((Size) 32 * 1024)
 
-PG_FUNCTION_INFO_V1(etl_pivot_agg_add);
-PG_FUNCTION_INFO_V1(etl_pivot_jsonb_add);
-PG_FUNCTION_INFO_V1(etl_pivot_group_combine);
-PG_FUNCTION_INFO_V1(etl_pivot_group_serialize);
-PG_FUNCTION_INFO_V1(etl_pivot_group_deserialize);
-
-/* Kept with the transition function. */
-typedef struct Call
+GroupCommon *
+group_common_create(const GroupKind *kind, GroupColumns columns)
 {
-	GroupCommon *common;
-	text *how;			/* as first seen, or NULL */
-	bool is_literal[2]; /* a name or value of unknown type arrives as a C string */
-} Call;
-
-static MemoryContext
-aggregate_memory(FunctionCallInfo fcinfo)
-{
-	MemoryContext memory;
-
-	if (!AggCheckCallContext(fcinfo, &memory))
-		elog(ERROR, "a pivot aggregate's function was called outside an aggregate");
-	return memory;
-}
-
-static GroupCommon *
-create_common(const GroupKind *kind, MemoryContext memory)
-{
-	MemoryContext caller = MemoryContextSwitchTo(memory);
 	GroupCommon *common = palloc0(sizeof(GroupCommon));
 	NameRules rules = {.max_keys = MAX_KEYS}; /* keys need no slots here */
 	Shape *name = shape_create();
@@ -64,59 +36,13 @@ create_common(const GroupKind *kind, MemoryContext memory)
 							   format_type_be(kind->value_type)),
 						errhint("Cast the value, or pass another \"how\".")));
 	common->kind = *kind;
-	cell_layout_add(&common->layout, kind->reduction, 1, kind->value_type, kind->value_collation);
+	common->columns = columns;
+	cell_layout_add(&common->layout, kind->reduction, columns.value, kind->value_type,
+					kind->value_collation);
 	common->entry_size = offsetof(GroupEntry, cell) + common->layout.size;
 	shape_add(name, "name", kind->name_type, -1, kind->name_collation);
 	common->names = name_table_create(name, &rules);
-	MemoryContextSwitchTo(caller);
 	return common;
-}
-
-/* Each argument keeps its own collation; only a window function cannot tell them apart. */
-static void
-describe_argument(FunctionCallInfo fcinfo, int argument, Oid *type, Oid *collation)
-{
-	const Aggref *call = AggGetAggref(fcinfo);
-
-	*type = get_fn_expr_argtype(fcinfo->flinfo, argument);
-	*collation =
-		call ? exprCollation((Node *) list_nth_node(TargetEntry, call->args, argument - 1)->expr)
-			 : PG_GET_COLLATION();
-	if (*type == UNKNOWNOID)
-		*type = TEXTOID;
-	if (!type_is_collatable(*type))
-		*collation = InvalidOid;
-	else if (!OidIsValid(*collation))
-		*collation = DEFAULT_COLLATION_OID;
-}
-
-static Call *
-begin_call(FunctionCallInfo fcinfo, int name_argument, const text *how)
-{
-	MemoryContext memory = fcinfo->flinfo->fn_mcxt;
-	Call *call = MemoryContextAllocZero(memory, sizeof(Call));
-	GroupKind kind = {.reduction = REDUCE_ONE};
-
-	if (how != NULL && !reduction_by_name(text_to_cstring(how), &kind.reduction))
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("invalid value for how: \"%s\"", text_for_message(text_to_cstring(how))),
-				 errhint("Valid values are 'sum', 'count', 'min', 'max', 'avg'.")));
-	describe_argument(fcinfo, name_argument, &kind.name_type, &kind.name_collation);
-	describe_argument(fcinfo, name_argument + 1, &kind.value_type, &kind.value_collation);
-	for (int i = 0; i < 2; i++)
-		call->is_literal[i] = get_fn_expr_argtype(fcinfo->flinfo, name_argument + i) == UNKNOWNOID;
-	call->common = create_common(&kind, memory);
-	if (how != NULL)
-		call->how = (text *) DatumGetPointer(datum_keep(PointerGetDatum(how), false, -1, memory));
-	return call;
-}
-
-static COMPAT_NORETURN void
-report_changing_how(void)
-{
-	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("\"how\" must be the same for every row")));
 }
 
 static void
@@ -136,7 +62,7 @@ adopt_hot_context(GroupCommon *common, MemoryContext memory)
 }
 
 static void *
-allocate_group(GroupCommon *common, Size size, MemoryContext memory)
+allocate_lasting(GroupCommon *common, Size size, MemoryContext memory)
 {
 	HotContext *hot = &common->hot;
 
@@ -144,13 +70,7 @@ allocate_group(GroupCommon *common, Size size, MemoryContext memory)
 		adopt_hot_context(common, memory);
 	if (hot->memory != memory || ++hot->ngroups < MANY_GROUPS)
 		return MemoryContextAllocZero(memory, size);
-	if (hot->slab_left < size)
-	{
-		hot->slab = MemoryContextAlloc(memory, SLAB_BYTES);
-		hot->slab_left = SLAB_BYTES;
-	}
-	hot->slab_left -= size;
-	return memset(hot->slab + hot->slab_left, 0, size);
+	return slab_allocate(&hot->slab, size, memory);
 }
 
 /* One entry always stays free, which ends every search. */
@@ -160,32 +80,24 @@ most_entries(int capacity)
 	return capacity - 1 - capacity / 8;
 }
 
+/* A group in the current context is on its way elsewhere, and gets room for only "count" keys. */
 static CellGroup *
-create_group(GroupCommon *common, MemoryContext memory)
+create_group(GroupCommon *common, int count, MemoryContext memory)
 {
+	bool lasts = memory != CurrentMemoryContext;
 	int nkeys = name_table_count(common->names);
 	int capacity = MIN_CAPACITY;
 	CellGroup *group;
+	Size size;
 
-	while (nkeys <= most_entries(MAX_FIRST_CAPACITY) && most_entries(capacity) < nkeys)
+	if (lasts && nkeys <= most_entries(MAX_FIRST_CAPACITY))
+		count = Max(count, nkeys);
+	while (most_entries(capacity) < count)
 		capacity *= 2;
-	group = allocate_group(common, sizeof(CellGroup) + capacity * common->entry_size, memory);
+	size = sizeof(CellGroup) + capacity * common->entry_size;
+	group = lasts ? allocate_lasting(common, size, memory) : palloc0(size);
 	*group = (CellGroup){common, capacity, 0, (char *) (group + 1)};
 	return group;
-}
-
-static inline GroupEntry *
-find_entry(const CellGroup *group, int64 number)
-{
-	int mask = group->capacity - 1;
-
-	for (int i = (number - 1) & mask, step = 1;; i = (i + step++) & mask)
-	{
-		GroupEntry *entry = group_entry(group, i);
-
-		if (entry->number == number || entry->number == 0)
-			return entry;
-	}
 }
 
 static void
@@ -200,23 +112,24 @@ grow_group(CellGroup *group, MemoryContext memory)
 		const GroupEntry *entry = group_entry(&old, i);
 
 		if (entry->number != 0)
-			memcpy(find_entry(group, entry->number), entry, group->common->entry_size);
+			memcpy(group_find_entry(group, entry->number - 1), entry, group->common->entry_size);
 	}
 	if (old.entries != (char *) (group + 1))
 		pfree(old.entries);
 }
 
+/* This may move the group's other cells. */
 static inline char *
 find_cell(CellGroup *group, int key, MemoryContext memory)
 {
-	GroupEntry *entry = find_entry(group, key + 1);
+	GroupEntry *entry = group_find_entry(group, key);
 
 	if (entry->number == 0)
 	{
 		if (group->count == most_entries(group->capacity))
 		{
 			grow_group(group, memory);
-			entry = find_entry(group, key + 1);
+			entry = group_find_entry(group, key);
 		}
 		entry->number = key + 1;
 		group->count++;
@@ -234,177 +147,173 @@ report_conflict(const GroupCommon *common, int key)
 			 errhint("Say how to combine them with a last argument such as 'sum' or 'max'.")));
 }
 
-static void
-merge_cell(CellGroup *group, int key, const int64 *cell, MemoryContext memory)
+static inline void
+merge_cell(CellGroup *group, int key, const void *cell, MemoryContext memory)
 {
-	if (cell_merge(&group->common->layout, find_cell(group, key, memory), (const char *) cell,
-				   memory) != NO_CONFLICT)
+	if (cell_merge(&group->common->layout, find_cell(group, key, memory), cell, memory) !=
+		NO_CONFLICT)
 		report_conflict(group->common, key);
 }
 
-static void
-add_waiting_row(HotContext *hot)
+/* Where the key's entry most likely is, without waiting for the group to say. */
+static inline void
+prefetch_entry(const CellGroup *group, int key, Size entry_size)
 {
+	const char *entry = (const char *) (group + 1) + (uint32) key % MAX_FIRST_CAPACITY * entry_size;
+
+	__builtin_prefetch(group);
+	__builtin_prefetch(entry);
+	__builtin_prefetch(entry + entry_size - 1);
+}
+
+/* Call this before reading a group that group_add_row has filled. */
+void
+group_finish_rows(GroupCommon *common)
+{
+	HotContext *hot = &common->hot;
 	CellGroup *group = hot->waiting;
 
 	hot->waiting = NULL;
 	if (group != NULL)
-		merge_cell(group, hot->waiting_key, hot->waiting_cell, hot->memory);
-}
-
-const CellGroup *
-settled_group(FunctionCallInfo fcinfo)
-{
-	CellGroup *group = PG_ARGISNULL(0) ? NULL : (CellGroup *) PG_GETARG_POINTER(0);
-
-	(void) aggregate_memory(fcinfo);
-	if (group != NULL)
-		add_waiting_row(&group->common->hot);
-	return group;
+		merge_cell(group, hot->waiting_key, &hot->waiting_cell, hot->memory);
 }
 
 /* The row is made a cell of its own, which can wait unless it points into the row's memory. */
-static void
-add_to_group(GroupCommon *common, CellGroup *group, int key, Row *row, MemoryContext memory)
+void
+group_add_row(GroupCommon *common, CellGroup **group, Row *row, MemoryContext memory)
 {
 	HotContext *hot = &common->hot;
-	int64 words[lengthof(hot->waiting_cell)] = {0};
-	char *cell = (char *) words;
+	Row name = key_of_row(row, common->columns.name);
+	int key = name_table_resolve(common->names, &name);
+	LoneCell lone = {{0}};
+	char *cell = (char *) &lone;
 
+	if (unlikely(*group == NULL))
+		*group = create_group(common, 1, memory);
 	(void) cells_add(common->layout.aggregates, &cell, &(Batch){1, row}, CurrentMemoryContext);
-	add_waiting_row(hot);
+	group_finish_rows(common);
 	if (hot->memory != memory || hot->ngroups < MANY_GROUPS ||
 		cell_has_pointer(&common->layout, cell))
 	{
-		merge_cell(group, key, words, memory);
+		merge_cell(*group, key, cell, memory);
 		return;
 	}
-	__builtin_prefetch(group);
-	__builtin_prefetch((char *) (group + 1) + key % MAX_FIRST_CAPACITY * common->entry_size);
-	hot->waiting = group;
+	prefetch_entry(*group, key, common->entry_size);
+	hot->waiting = *group;
 	hot->waiting_key = key;
-	memcpy(hot->waiting_cell, words, sizeof(words));
+	hot->waiting_cell = lone;
 }
 
-static inline Datum
-add_row(FunctionCallInfo fcinfo, int name_argument)
+/*
+ * Add each row to the group that its outer cell, unless NULL, points to at
+ * "offset".  Each stage runs over the whole batch, so that its misses overlap.
+ */
+void
+groups_add(GroupCommon *common, char *const *outer_cells, int offset, const Batch *batch,
+		   MemoryContext memory)
 {
-	MemoryContext memory = aggregate_memory(fcinfo);
-	int how_argument = name_argument + 2;
-	const text *how = PG_NARGS() > how_argument && !PG_ARGISNULL(how_argument)
-						  ? PG_GETARG_TEXT_PP(how_argument)
-						  : NULL;
-	CellGroup *group = PG_ARGISNULL(0) ? NULL : (CellGroup *) PG_GETARG_POINTER(0);
-	Call *call = fcinfo->flinfo->fn_extra;
-	Datum values[2];
-	bool nulls[2];
-	Row row = {.values = values, .nulls = nulls};
-	int key;
+	int filter = common->columns.filter;
+	int nrows = batch->nrows;
+	bool ignored[BATCH_ROWS] = {0};
+	int32 keys[BATCH_ROWS];
+	CellGroup *groups[BATCH_ROWS];
+	char *cells[BATCH_ROWS];
+	bool have_moved = false;
+	int conflict;
 
-	if (unlikely(call == NULL))
-		call = fcinfo->flinfo->fn_extra = begin_call(fcinfo, name_argument, how);
-	if (how == NULL || call->how == NULL
-			? how != call->how
-			: VARSIZE_ANY_EXHDR(how) != VARSIZE_ANY_EXHDR(call->how) ||
-				  memcmp(VARDATA_ANY(how), VARDATA_ANY(call->how), VARSIZE_ANY_EXHDR(how)) != 0)
-		report_changing_how();
-
-	for (int i = 0; i < 2; i++)
+	for (int i = 0; i < nrows; i++)
+		ignored[i] = outer_cells[i] == NULL ||
+					 (filter != NO_COLUMN && (batch->rows[i].nulls[filter] ||
+											  !DatumGetBool(batch->rows[i].values[filter])));
+	name_table_resolve_rows(common->names, batch, common->columns.name, ignored, keys);
+	for (int i = 0; i < nrows; i++)
 	{
-		values[i] = PG_GETARG_DATUM(name_argument + i);
-		nulls[i] = PG_ARGISNULL(name_argument + i);
-		if (unlikely(call->is_literal[i]) && !nulls[i])
-			values[i] = CStringGetTextDatum(DatumGetCString(values[i]));
+		CellGroup **group;
+
+		groups[i] = NULL;
+		if (ignored[i])
+			continue;
+		group = (CellGroup **) (outer_cells[i] + offset);
+		if (unlikely(*group == NULL))
+			*group = create_group(common, 1, memory);
+		groups[i] = *group;
+		prefetch_entry(*group, keys[i], common->entry_size);
 	}
-	key = name_table_resolve(call->common->names, &row);
-	if (unlikely(group == NULL))
-		group = create_group(call->common, memory);
-	add_to_group(call->common, group, key, &row, memory);
-	PG_RETURN_POINTER(group);
+	for (int i = 0; i < nrows; i++)
+	{
+		int capacity;
+
+		cells[i] = NULL;
+		if (groups[i] == NULL)
+			continue;
+		capacity = groups[i]->capacity;
+		cells[i] = find_cell(groups[i], keys[i], memory);
+		have_moved |= groups[i]->capacity != capacity;
+	}
+	for (int i = 0; i < nrows && have_moved; i++)
+	{
+		if (groups[i] != NULL)
+			cells[i] = group_find_entry(groups[i], keys[i])->cell;
+	}
+	conflict = cells_add(common->layout.aggregates, cells, batch, memory);
+	if (conflict != NO_CONFLICT)
+		report_conflict(common, keys[conflict]);
 }
 
-/* (state, shape, name, value [, how]) */
-Datum
-etl_pivot_agg_add(PG_FUNCTION_ARGS)
+/* The other group has the same common part, or is NULL. */
+void
+group_merge(CellGroup **group, const CellGroup *other, MemoryContext memory)
 {
-	return add_row(fcinfo, 2);
+	if (other == NULL)
+		return;
+	if (*group == NULL)
+		*group = create_group(other->common, other->count, memory);
+	for (int i = 0; i < other->capacity; i++)
+	{
+		const GroupEntry *entry = group_entry(other, i);
+
+		if (entry->number != 0)
+			merge_cell(*group, entry->number - 1, entry->cell, memory);
+	}
 }
 
-/* (state, name, value [, how]) */
-Datum
-etl_pivot_jsonb_add(PG_FUNCTION_ARGS)
+/* The count, then each key and its cell.  Numbers would mean nothing to another process. */
+void
+group_write(const CellGroup *group, StringInfo out)
 {
-	return add_row(fcinfo, 1);
-}
-
-/* The kind, then each key and its cell. */
-Datum
-etl_pivot_group_serialize(PG_FUNCTION_ARGS)
-{
-	const CellGroup *group = settled_group(fcinfo);
 	const GroupCommon *common = group->common;
-	StringInfoData out;
 
-	initStringInfo(&out);
-	out.len = VARHDRSZ;
-	bytes_write(&out, &common->kind, sizeof(GroupKind));
+	bytes_write(out, &group->count, sizeof(int));
 	for (int i = 0; i < group->capacity; i++)
 	{
 		const GroupEntry *entry = group_entry(group, i);
 
 		if (entry->number == 0)
 			continue;
-		key_write(common->names->by_image, &common->names->keys[entry->number - 1].key, &out);
-		cell_write(&common->layout, entry->cell, &out);
+		key_write(common->names->by_image, &common->names->keys[entry->number - 1].key, out);
+		cell_write(&common->layout, entry->cell, out);
 	}
-	SET_VARSIZE(out.data, out.len);
-	PG_RETURN_BYTEA_P(out.data);
 }
 
-/* The result goes straight to the combine function, which reads the bytes as they are. */
-Datum
-etl_pivot_group_deserialize(PG_FUNCTION_ARGS)
+/* Merge in what group_write wrote. */
+void
+group_read(GroupCommon *common, CellGroup **group, char **cursor, MemoryContext memory)
 {
-	(void) aggregate_memory(fcinfo);
-	PG_RETURN_POINTER(PG_GETARG_BYTEA_PP(0));
-}
+	int count;
 
-Datum
-etl_pivot_group_combine(PG_FUNCTION_ARGS)
-{
-	MemoryContext memory = aggregate_memory(fcinfo);
-	CellGroup *group = PG_ARGISNULL(0) ? NULL : (CellGroup *) PG_GETARG_POINTER(0);
-	GroupCommon *common = fcinfo->flinfo->fn_extra;
-	char *cursor;
-	const char *end;
-	GroupKind kind;
-
-	if (PG_ARGISNULL(1))
+	bytes_read(cursor, &count, sizeof(int));
+	if (*group == NULL)
+		*group = create_group(common, count, memory);
+	for (int i = 0; i < count; i++)
 	{
-		fcinfo->isnull = group == NULL;
-		PG_RETURN_POINTER(group);
-	}
-	cursor = VARDATA_ANY(PG_GETARG_POINTER(1));
-	end = cursor + VARSIZE_ANY_EXHDR(PG_GETARG_POINTER(1));
-	bytes_read(&cursor, &kind, sizeof(GroupKind));
-	if (common == NULL)
-		common = fcinfo->flinfo->fn_extra = create_common(&kind, fcinfo->flinfo->fn_mcxt);
-	if (kind.reduction != common->kind.reduction)
-		report_changing_how();
-
-	if (group == NULL)
-		group = create_group(common, memory);
-	while (cursor < end)
-	{
-		int64 incoming[2]; /* the size of any one aggregate's state */
+		LoneCell incoming;
 		Datum value;
 		bool isnull;
 		Row key = {.values = &value, .nulls = &isnull};
 
 		CHECK_FOR_INTERRUPTS();
-		key_read(common->names->by_image, &cursor, &key);
-		cell_read(&common->layout, &cursor, (char *) incoming);
-		merge_cell(group, name_table_resolve(common->names, &key), incoming, memory);
+		key_read(common->names->by_image, cursor, &key);
+		cell_read(&common->layout, cursor, (char *) &incoming);
+		merge_cell(*group, name_table_resolve(common->names, &key), &incoming, memory);
 	}
-	PG_RETURN_POINTER(group);
 }

@@ -65,7 +65,7 @@ pivot_consume(Consumer *self, const Batch *batch)
 static List *
 pivot_describe(Reducer *self)
 {
-	return pivot_worker_describe(&container_of(Pivot, reducer, self)->spec->grid);
+	return grid_spec_describe(&container_of(Pivot, reducer, self)->spec->grid);
 }
 
 static void

@@ -9,6 +9,7 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "pivot/spill.h"
 
@@ -48,9 +49,11 @@ spill_create(const GridSpec *spec)
 	Spill *spill = palloc0(sizeof(Spill));
 	Size nbuffers;
 
-	spill->memory = CurrentMemoryContext;
+	spill->memory =
+		AllocSetContextCreate(CurrentMemoryContext, "etl pivot tapes", ALLOCSET_DEFAULT_SIZES);
 	spill->grid = grid_create(spec, write_record, spill);
-	nbuffers = spill->grid->limit / 3 / BLCKSZ;
+	spill->limit = spill->grid->limit;
+	nbuffers = spill->limit / 3 / BLCKSZ;
 	spill->npartitions = Max(MIN_PARTITIONS, Min(nbuffers, MAX_PARTITIONS));
 	spill->partitions = palloc0_array(LogicalTape *, spill->npartitions);
 	return spill;
@@ -132,8 +135,7 @@ spill_load_next(Spill *spill)
 	{
 		spill->waiting = list_delete_last(spill->waiting);
 		spill->depth = partition->depth;
-		if (spill->depth == MAX_DEPTH)
-			spill->grid->limit = SIZE_MAX;
+		spill->grid->limit = spill->depth == MAX_DEPTH ? SIZE_MAX : spill->limit;
 		initStringInfo(&records);
 		while (more)
 		{
@@ -151,6 +153,18 @@ spill_load_next(Spill *spill)
 	}
 	MemoryContextSwitchTo(caller);
 	return !more;
+}
+
+/* Forget all rows, once the input has ended. */
+void
+spill_start_afresh(Spill *spill)
+{
+	(void) spill_close(spill);
+	MemoryContextReset(spill->memory);
+	spill->waiting = NIL;
+	spill->depth = 0;
+	spill->grid->limit = spill->limit;
+	grid_clear(spill->grid);
 }
 
 /* Returns the bytes of disk that were used. */

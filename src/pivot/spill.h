@@ -12,6 +12,7 @@
 typedef struct Spill
 {
 	Grid *grid;
+	Size limit; /* the grid's, except for keys that no partitioning can tell apart */
 	MemoryContext memory;
 	LogicalTapeSet *tapes; /* NULL until something spills */
 	int npartitions;
@@ -25,6 +26,7 @@ extern Spill *spill_create(const GridSpec *spec);
 extern void spill_if_overfull(Spill *spill);
 extern void spill_end_input(Spill *spill);
 extern bool spill_load_next(Spill *spill);
+extern void spill_start_afresh(Spill *spill);
 extern int64 spill_close(Spill *spill);
 
 #endif /* ETL_SPILL_H */

@@ -8,7 +8,6 @@
 #include "core/reducer.h"
 #include "pivot/grid.h"
 
-extern List *pivot_worker_describe(const GridSpec *spec);
 extern PartialReducer *pivot_worker_create(List *description);
 extern void pivot_worker_merge(Grid *grid, const bytea *chunk);
 

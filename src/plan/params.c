@@ -15,6 +15,7 @@
 #include "compat.h"
 #include "core/footprint.h"
 #include "core/names.h"
+#include "core/function.h"
 #include "plan/params.h"
 
 PG_FUNCTION_INFO_V1(etl_param);

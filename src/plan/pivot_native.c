@@ -4,11 +4,11 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"
 
+#include "pivot/aggregate_call.h"
 #include "plan/pivot_step.h"
 
 typedef struct Extraction
@@ -19,26 +19,7 @@ typedef struct Extraction
 	Shape *shape;
 } Extraction;
 
-static Node *
-aggregate_argument(const Aggref *call)
-{
-	return call->args != NIL ? (Node *) linitial_node(TargetEntry, call->args)->expr : NULL;
-}
-
-/* One that the caller may not execute is left for the server to refuse. */
-static bool
-find_reduction(const Aggref *call, Reduction *reduction)
-{
-	const Node *argument = aggregate_argument(call);
-
-	return call->aggfnoid < FirstGenbkiObjectId && call->aggorder == NIL &&
-		   call->aggdistinct == NIL &&
-		   reduction_by_name(get_func_name(call->aggfnoid), reduction) &&
-		   reduction_result_type(*reduction, argument ? exprType(argument) : InvalidOid) ==
-			   call->aggtype &&
-		   compat_function_aclcheck(call->aggfnoid, GetUserId()) == ACLCHECK_OK;
-}
-
+/* An aggregate that the caller may not execute is left for the server to refuse. */
 static bool
 needs_the_server(Node *node, void *unused)
 {
@@ -47,7 +28,8 @@ needs_the_server(Node *node, void *unused)
 	if (node == NULL)
 		return false;
 	if (IsA(node, Aggref))
-		return !find_reduction((Aggref *) node, &reduction);
+		return !reduction_of_call((Aggref *) node, &reduction) ||
+			   compat_function_aclcheck(((Aggref *) node)->aggfnoid, GetUserId()) != ACLCHECK_OK;
 	return IsA(node, SubLink) || expression_tree_walker(node, needs_the_server, NULL);
 }
 
@@ -95,29 +77,6 @@ column_for_argument(Extraction *extraction, Node *argument)
 	return add_column(extraction, makeTargetEntry((Expr *) argument, 0, NULL, false), &column);
 }
 
-/* All five aggregates ignore NULL, so FILTER becomes CASE. */
-static Node *
-filtered_argument(const Aggref *call)
-{
-	Node *argument = aggregate_argument(call);
-	CaseExpr *choice;
-	CaseWhen *when;
-
-	if (call->aggfilter == NULL)
-		return argument;
-	argument = argument ? argument : makeBoolConst(true, false);
-	when = makeNode(CaseWhen);
-	when->expr = call->aggfilter;
-	when->result = (Expr *) argument;
-	choice = makeNode(CaseExpr);
-	choice->casetype = exprType(argument);
-	choice->casecollid = exprCollation(argument);
-	choice->args = list_make1(when);
-	choice->defresult = (Expr *) makeNullConst(choice->casetype, -1, choice->casecollid);
-	choice->location = when->location = -1;
-	return (Node *) choice;
-}
-
 /* Replace each aggregate call by the result of a cell's aggregate. */
 static Node *
 extract_aggregates(Node *node, Extraction *extraction)
@@ -129,8 +88,8 @@ extract_aggregates(Node *node, Extraction *extraction)
 		return NULL;
 	if (!IsA(node, Aggref))
 		return expression_tree_mutator(node, extract_aggregates, extraction);
-	find_reduction((Aggref *) node, &reduction);
-	argument = filtered_argument((Aggref *) node);
+	reduction_of_call((Aggref *) node, &reduction);
+	argument = reduced_argument((Aggref *) node);
 	return (Node *) pivot_add_aggregate(extraction->planning, extraction->index, reduction,
 										argument ? column_for_argument(extraction, argument)
 												 : NO_COLUMN,

@@ -50,6 +50,8 @@ struct HeapReader
 	bool *old_nulls;
 	bool has_begun;
 	bool has_ended;
+	Buffer pinned[MAX_PINNED_PAGES]; /* for the batch in hand */
+	int npinned;
 };
 
 static const Var *
@@ -291,13 +293,11 @@ take_page(HeapReader *reader, BatchBuffer *buffer)
 	return scan->rs_cbuf;
 }
 
-/* Send one batch.  Returns false at the end of the scan. */
-bool
-heap_reader_pump(HeapReader *reader, BatchBuffer *buffer, Consumer *consumer)
+/* Put a batch, perhaps an empty one, into the buffer. */
+void
+heap_reader_fill(HeapReader *reader, BatchBuffer *buffer)
 {
 	ScanState *node = reader->node;
-	Buffer pinned[MAX_PINNED_PAGES];
-	int npinned = 0;
 
 	if (!reader->has_begun)
 	{
@@ -309,13 +309,25 @@ heap_reader_pump(HeapReader *reader, BatchBuffer *buffer, Consumer *consumer)
 		step(reader);
 	}
 	while (!reader->has_ended && buffer->batch.nrows < buffer->capacity / 2 &&
-		   npinned < MAX_PINNED_PAGES)
+		   reader->npinned < MAX_PINNED_PAGES)
 	{
-		pinned[npinned++] = take_page(reader, buffer);
+		reader->pinned[reader->npinned++] = take_page(reader, buffer);
 		step(reader);
 	}
-	batch_buffer_send(buffer, consumer);
-	while (npinned > 0)
-		ReleaseBuffer(pinned[--npinned]);
-	return !reader->has_ended;
+}
+
+/* Let go of the batch's pages.  At the end of the scan, free the reader and return false. */
+bool
+heap_reader_release(HeapReader *reader)
+{
+	while (reader->npinned > 0)
+		ReleaseBuffer(reader->pinned[--reader->npinned]);
+	if (!reader->has_ended)
+		return true;
+	pfree(reader->attributes);
+	pfree(reader->repeats);
+	pfree(reader->old_values);
+	pfree(reader->old_nulls);
+	pfree(reader);
+	return false;
 }

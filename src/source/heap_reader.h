@@ -13,6 +13,7 @@ typedef struct HeapReader HeapReader;
 
 extern bool heap_reader_can_read(const PlanState *node, const List *columns);
 extern HeapReader *heap_reader_create(PlanState *node, const List *columns, int values_read);
-extern bool heap_reader_pump(HeapReader *reader, BatchBuffer *buffer, Consumer *consumer);
+extern void heap_reader_fill(HeapReader *reader, BatchBuffer *buffer);
+extern bool heap_reader_release(HeapReader *reader);
 
 #endif /* ETL_HEAP_READER_H */

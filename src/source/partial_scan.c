@@ -111,10 +111,14 @@ partial_scan_end(CustomScanState *node)
 	ExecEndNode(outerPlanState(node));
 }
 
+/* Only the leader's is; the workers start afresh. */
 static void
 partial_scan_rescan(CustomScanState *node)
 {
-	elog(ERROR, "a partial pivot cannot be rescanned");
+	PartialScanState *state = (PartialScanState *) node;
+
+	if (state->reader != NULL)
+		plan_reader_rescan(state->reader);
 }
 
 static const CustomExecMethods exec_methods = {
@@ -159,13 +163,38 @@ chunk_var(int varno)
 	return (Expr *) makeVar(varno, 1, BYTEAOID, -1, InvalidOid, 0);
 }
 
-/* False, with the plan untouched, unless workers compute its rows whole. */
+/*
+ * Put the node below a Gather whose references are yet to be set.  "columns"
+ * are positions in its child's target list.  "chunk" is any expression of type
+ * bytea but a constant; it stands for the node's output, and is not evaluated.
+ */
+void
+partial_scan_add(Plan *gather, List *columns, List *description, Expr *chunk)
+{
+	CustomScan *scan = makeNode(CustomScan);
+
+	scan->scan.plan = *outerPlan(gather);
+	NodeSetTag(scan, T_CustomScan);
+	scan->scan.plan.parallel_aware = scan->scan.plan.async_capable = false;
+	scan->scan.plan.targetlist = chunk_target_list(chunk);
+	scan->scan.plan.qual = scan->scan.plan.initPlan = NIL;
+	outerPlan(scan) = outerPlan(gather);
+	innerPlan(scan) = NULL;
+	scan->custom_scan_tlist = chunk_target_list(chunk);
+	scan->custom_private = list_make2(columns, description);
+	scan->methods = &scan_methods;
+
+	outerPlan(gather) = &scan->scan.plan;
+	gather->targetlist = chunk_target_list(chunk);
+}
+
+/* The same in a finished plan.  False, with the plan untouched, unless workers compute its rows
+ * whole. */
 bool
 partial_scan_insert(PlannedStmt *statement, int ncolumns, Reducer *reducer)
 {
 	Plan *gather = statement->planTree;
 	List *columns = NIL;
-	CustomScan *scan;
 
 	if (!IsA(gather, Gather) || ((Gather *) gather)->single_copy)
 		return false;
@@ -177,23 +206,22 @@ partial_scan_insert(PlannedStmt *statement, int ncolumns, Reducer *reducer)
 			return false;
 		columns = lappend_int(columns, ((const Var *) column)->varattno - 1);
 	}
-
-	scan = makeNode(CustomScan);
-	scan->scan.plan = *outerPlan(gather);
-	NodeSetTag(scan, T_CustomScan);
-	scan->scan.plan.plan_node_id = INT_MAX;
-	scan->scan.plan.parallel_aware = false;
-	scan->scan.plan.targetlist = chunk_target_list(chunk_var(INDEX_VAR));
-	scan->scan.plan.qual = scan->scan.plan.initPlan = NIL;
-	outerPlan(scan) = outerPlan(gather);
-	innerPlan(scan) = NULL;
-	scan->custom_scan_tlist = chunk_target_list((Expr *) makeNullConst(BYTEAOID, -1, InvalidOid));
-	scan->custom_private = list_make2(columns, reducer->describe(reducer));
-	scan->methods = &scan_methods;
-
-	outerPlan(gather) = &scan->scan.plan;
+	partial_scan_add(gather, columns, reducer->describe(reducer),
+					 (Expr *) makeNullConst(BYTEAOID, -1, InvalidOid));
+	outerPlan(gather)->plan_node_id = INT_MAX;
+	outerPlan(gather)->targetlist = chunk_target_list(chunk_var(INDEX_VAR));
 	gather->targetlist = chunk_target_list(chunk_var(OUTER_VAR));
 	return true;
+}
+
+/* The chunk in one of the Gather's rows, or NULL. */
+const bytea *
+partial_scan_chunk(TupleTableSlot *slot)
+{
+	bool isnull;
+	Datum chunk = slot_getattr(slot, 1, &isnull);
+
+	return isnull ? NULL : DatumGetByteaPP(chunk);
 }
 
 /* Say where the leader's own share of the rows goes. */

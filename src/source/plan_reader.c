@@ -37,19 +37,51 @@ next_scan(PlanReader *reader)
 	return append->choose_next_subplan(append) ? append->appendplans[append->as_whichplan] : NULL;
 }
 
+/* What ExecProcNode would have counted, for EXPLAIN ANALYZE. */
+static void
+start_counting(const PlanState *node)
+{
+	if (node->instrument != NULL)
+		InstrStartNode(node->instrument);
+}
+
+static void
+stop_counting(const PlanState *node, int nrows)
+{
+	if (node->instrument != NULL)
+		InstrStopNode(node->instrument, nrows);
+}
+
+static void
+take_pages(PlanReader *reader)
+{
+	bool is_appended = reader->scan != reader->node;
+
+	if (is_appended)
+		start_counting(reader->node);
+	start_counting(reader->scan);
+	heap_reader_fill(reader->heap, reader->buffer);
+	stop_counting(reader->scan, reader->buffer->batch.nrows);
+	if (is_appended)
+		stop_counting(reader->node, reader->buffer->batch.nrows);
+}
+
 static bool
 pump_pages(PlanReader *reader)
 {
 	if (reader->heap == NULL)
 	{
-		PlanState *scan = next_scan(reader);
-
+		reader->scan = next_scan(reader);
 		reader->has_begun = true;
-		if (scan == NULL)
+		if (reader->scan == NULL)
 			return false;
-		reader->heap = heap_reader_create(scan, reader->positions, reader->values_read);
+		if (reader->scan->chgParam != NULL)
+			ExecReScan(reader->scan);
+		reader->heap = heap_reader_create(reader->scan, reader->positions, reader->values_read);
 	}
-	if (!heap_reader_pump(reader->heap, reader->buffer, reader->consumer))
+	take_pages(reader);
+	batch_buffer_send(reader->buffer, reader->consumer);
+	if (!heap_reader_release(reader->heap))
 		reader->heap = NULL;
 	return true;
 }
@@ -163,4 +195,13 @@ plan_reader_pump(PlanReader *reader)
 		}
 	} while (!plan_reader_add(reader, slot));
 	return true;
+}
+
+/* Start the node's rows again.  Those read so far must have been pumped to their end. */
+void
+plan_reader_rescan(PlanReader *reader)
+{
+	Assert(reader->heap == NULL && reader->buffer->batch.nrows == 0);
+	reader->has_begun = false;
+	ExecReScan(reader->node);
 }

@@ -28,7 +28,8 @@ typedef struct PlanReader
 	const List *positions;
 	int values_read;
 	bool has_begun;
-	HeapReader *heap; /* of the scan in hand, or NULL */
+	PlanState *scan;  /* the one in hand */
+	HeapReader *heap; /* its reader; NULL between scans */
 } PlanReader;
 
 extern PlanReader *plan_reader_create(PlanState *node, const List *columns, Consumer *consumer,
@@ -36,5 +37,6 @@ extern PlanReader *plan_reader_create(PlanState *node, const List *columns, Cons
 extern bool plan_reader_add(PlanReader *reader, TupleTableSlot *slot);
 extern void plan_reader_flush(PlanReader *reader);
 extern bool plan_reader_pump(PlanReader *reader);
+extern void plan_reader_rescan(PlanReader *reader);
 
 #endif /* ETL_PLAN_READER_H */

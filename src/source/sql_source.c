@@ -129,11 +129,10 @@ receive_row(TupleTableSlot *slot, DestReceiver *self)
 
 	if (execution->reader == NULL)
 	{
-		bool isnull;
-		Datum chunk = slot_getattr(slot, 1, &isnull);
+		const bytea *chunk = partial_scan_chunk(slot);
 
-		if (!isnull)
-			source->reducer->merge(source->reducer, DatumGetByteaPP(chunk));
+		if (chunk != NULL)
+			source->reducer->merge(source->reducer, chunk);
 	}
 	else if (!plan_reader_add(execution->reader, slot))
 		return true;

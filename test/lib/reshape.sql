@@ -35,6 +35,15 @@ BEGIN
     RETURN total;
 END $$;
 
+-- Run a query, and show how that went.
+CREATE FUNCTION plan_of(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    plan text;
+BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, VERBOSE, FORMAT JSON) ' || query INTO plan;
+    RETURN plan;
+END $$;
+
 CREATE FUNCTION plan_has(flow etl.flow, wanted text) RETURNS boolean
 RETURN EXISTS (SELECT FROM etl.explain(flow) line WHERE strpos(line, wanted) > 0);
 
