@@ -13,8 +13,8 @@
 #include "utils/builtins.h"
 
 #include "compat.h"
-#include "core/footprint.h"
 #include "core/options.h"
+#include "core/function.h"
 #include "plan/params.h"
 
 PG_FUNCTION_INFO_V1(etl_param);
