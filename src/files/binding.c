@@ -122,13 +122,20 @@ add_from_headers(FileColumns *columns, const Shape *places, const List *files, R
 	return found;
 }
 
+/* The listed columns come first. */
+static bool
+is_typed_by_step(const FilesStep *step, int column)
+{
+	if (step->columns != NULL && column < step->columns->ncolumns)
+		return OidIsValid(step->columns->columns[column].type);
+	return step->other_type != NULL;
+}
+
 /* Give the columns that nothing has typed the types that the caller lists for them. */
 static bool
 take_asked_types(FileColumns *columns, const Shape *asked)
 {
-	const FilesStep *step = columns->step;
 	const int *match = shape_match(asked, columns->shape);
-	int nlisted = step->columns ? step->columns->ncolumns : 0;
 	bool found = false;
 
 	for (int i = 0; i < asked->ncolumns; i++)
@@ -137,8 +144,7 @@ take_asked_types(FileColumns *columns, const Shape *asked)
 		int position = match[i];
 
 		if (position == NO_COLUMN || model->type == TEXTOID ||
-			(position < nlisted ? OidIsValid(step->columns->columns[position].type)
-								: step->other_type != NULL))
+			is_typed_by_step(columns->step, position))
 			continue;
 		columns->shape->columns[position] = (Column){columns->shape->columns[position].name,
 													 model->type, model->typmod, model->collation};
