@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -22,16 +21,30 @@
 
 static set_rel_pathlist_hook_type next_hook;
 
-static bool
-is_column_read(const RelOptInfo *rel, AttrNumber attribute)
+/* The Vars that the query reads, first those that the scan returns and in their order. */
+static List *
+columns_read(const RelOptInfo *rel)
 {
 	List *restrictions = extract_actual_clauses(rel->baserestrictinfo, false);
-	Bitmapset *read = NULL;
+	Node *expressions = (Node *) list_make2(rel->reltarget->exprs, restrictions);
 
-	pull_varattnos((Node *) list_make2(rel->reltarget->exprs, restrictions), rel->relid, &read);
-	return bms_is_member(attribute - FirstLowInvalidHeapAttributeNumber, read);
+	return list_union(NIL, pull_var_clause(expressions, PVC_RECURSE_PLACEHOLDERS));
 }
 
+static bool
+reads_whole_row(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, columns_read(rel))
+	{
+		if (lfirst_node(Var, cell)->varattno == InvalidAttrNumber)
+			return true;
+	}
+	return false;
+}
+
+/* The scan's rows hold just those columns, which usually saves a projection. */
 static Plan *
 create_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
 			List *children)
@@ -39,26 +52,26 @@ create_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
 	const RangeTblFunction *function = linitial(planner_rt_fetch(rel->relid, root)->functions);
 	const FuncExpr *call = (FuncExpr *) function->funcexpr;
 	CustomScan *scan = makeNode(CustomScan);
-	List *read = NIL;
+	List *positions = NIL;
+	ListCell *cell;
 
-	for (int i = 0; i < function->funccolcount; i++)
+	foreach(cell, columns_read(rel))
 	{
-		Var *column = makeVar(rel->relid, i + 1, list_nth_oid(function->funccoltypes, i),
-							  list_nth_int(function->funccoltypmods, i),
-							  list_nth_oid(function->funccolcollations, i), 0);
+		Var *column = lfirst(cell);
 
+		positions = lappend_int(positions, column->varattno - 1);
 		scan->custom_scan_tlist =
 			lappend(scan->custom_scan_tlist,
-					makeTargetEntry((Expr *) column, i + 1,
-									strVal(list_nth(function->funccolnames, i)), false));
-		if (is_column_read(rel, i + 1))
-			read = lappend_int(read, i);
+					makeTargetEntry((Expr *) column, list_length(positions), NULL, false));
 	}
 	scan->scan.plan.targetlist = targets;
 	scan->scan.plan.qual = extract_actual_clauses(clauses, false);
 	scan->flags = path->flags;
 	scan->custom_exprs = call->args;
-	scan->custom_private = list_make2(list_make1_oid(call->funcid), read);
+	scan->custom_private =
+		list_make3(list_make1_oid(call->funcid), positions,
+				   list_make4(function->funccolnames, function->funccoltypes,
+							  function->funccoltypmods, function->funccolcollations));
 	scan->methods = &stream_scan_methods;
 	return &scan->scan.plan;
 }
@@ -84,7 +97,7 @@ can_stream(const PlannerInfo *root, const RelOptInfo *rel, const RangeTblEntry *
 	return IsA(call, FuncExpr) &&
 		   (is_etl_function(call->funcid, "unpivot") || is_etl_function(call->funcid, "split") ||
 			is_etl_function(call->funcid, "pivot")) &&
-		   !is_column_read(rel, InvalidAttrNumber);
+		   !reads_whole_row(rel);
 }
 
 static void

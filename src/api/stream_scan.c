@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -27,7 +29,6 @@ typedef struct StreamScan
 
 	int ncolumns; /* of those that the query reads */
 	int *columns;
-	int16 *lengths; /* 0 for a type that is passed by value */
 	ValueCopies copies;
 	Datum *values; /* ncolumns for each row in the queue */
 	bool *nulls;
@@ -36,29 +37,53 @@ typedef struct StreamScan
 	Size next;
 } StreamScan;
 
-static void
-queue_column(StreamScan *scan, const Batch *batch, int index)
+/* Arithmetic on a packed numeric starts by unpacking a copy of it, which this one can be. */
+static inline Datum
+copy_unpacked(ValueCopies *copies, Datum value)
 {
+	const char *packed = DatumGetPointer(value);
+	Size size;
+	char *copy;
+
+	if (!VARATT_IS_SHORT(packed) || VARATT_IS_EXTERNAL(packed))
+		return value_copy(copies, value, -1);
+	size = VARSIZE_SHORT(packed) - VARHDRSZ_SHORT;
+	copy = value_space(copies, VARHDRSZ + size);
+	SET_VARSIZE(copy, VARHDRSZ + size);
+	copy_bytes(VARDATA(copy), VARDATA_SHORT(packed), size);
+	return PointerGetDatum(copy);
+}
+
+static void
+queue_column(StreamScan *scan, Batch batch, int index)
+{
+	Form_pg_attribute attribute =
+		TupleDescAttr(scan->base.ss.ss_ScanTupleSlot->tts_tupleDescriptor, index);
+	int length = attribute->attbyval ? 0 : attribute->attlen;
+	bool is_numeric = attribute->atttypid == NUMERICOID;
 	int column = scan->columns[index];
-	int length = scan->lengths[index];
-	Size position = scan->nqueued * scan->ncolumns + index;
+	Size stride = scan->ncolumns;
+	Datum *values = scan->values + scan->nqueued * stride + index;
+	bool *nulls = scan->nulls + scan->nqueued * stride + index;
+	ValueCopies copies = scan->copies;
 	Datum original = 0;
 	Datum copy = 0;
 
-	for (int i = 0; i < batch->nrows; i++, position += scan->ncolumns)
+	for (int i = 0; i < batch.nrows; i++)
 	{
-		Datum value = batch->rows[i].values[column];
-		bool isnull = batch->rows[i].nulls[column];
+		Datum value = batch.rows[i].values[column];
+		bool isnull = batch.rows[i].nulls[column];
 
 		/* An unpivot repeats its kept values; one copy serves all their rows. */
 		if (length != 0 && !isnull && value != original)
 		{
 			original = value;
-			copy = value_copy(&scan->copies, value, length);
+			copy = is_numeric ? copy_unpacked(&copies, value) : value_copy(&copies, value, length);
 		}
-		scan->values[position] = length != 0 ? copy : value;
-		scan->nulls[position] = isnull;
+		values[i * stride] = length != 0 ? copy : value;
+		nulls[i * stride] = isnull;
 	}
+	scan->copies = copies;
 }
 
 static void
@@ -73,7 +98,7 @@ queue_rows(Consumer *self, const Batch *batch)
 		scan->nulls = repalloc_array(scan->nulls, bool, scan->capacity * scan->ncolumns);
 	}
 	for (int i = 0; i < scan->ncolumns; i++)
-		queue_column(scan, batch, i);
+		queue_column(scan, *batch, i);
 	scan->nqueued += batch->nrows;
 }
 
@@ -83,7 +108,6 @@ stream_begin(CustomScanState *node, EState *estate, int flags)
 	StreamScan *scan = (StreamScan *) node;
 	const CustomScan *plan = (CustomScan *) node->ss.ps.plan;
 	const List *columns = list_nth(plan->custom_private, STREAM_COLUMNS);
-	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
 
 	scan->function = linitial_oid(list_nth(plan->custom_private, STREAM_FUNCTION));
 	function_check_execute(scan->function, OBJECT_FUNCTION);
@@ -92,21 +116,13 @@ stream_begin(CustomScanState *node, EState *estate, int flags)
 	scan->consumer.consume = queue_rows;
 	scan->ncolumns = list_length(columns);
 	scan->columns = palloc_array(int, scan->ncolumns);
-	scan->lengths = palloc_array(int16, scan->ncolumns);
 	for (int i = 0; i < scan->ncolumns; i++)
-	{
-		Form_pg_attribute attribute =
-			TupleDescAttr(slot->tts_tupleDescriptor, list_nth_int(columns, i));
-
 		scan->columns[i] = list_nth_int(columns, i);
-		scan->lengths[i] = attribute->attbyval ? 0 : attribute->attlen;
-	}
 	scan->copies.memory =
 		AllocSetContextCreate(CurrentMemoryContext, "etl stream", ALLOCSET_DEFAULT_SIZES);
 	scan->capacity = BATCH_ROWS;
 	scan->values = palloc_array(Datum, scan->capacity * scan->ncolumns);
 	scan->nulls = palloc_array(bool, scan->capacity * scan->ncolumns);
-	ExecStoreAllNullTuple(slot);
 }
 
 /* The flow value is built from the arguments, so they need not outlast this. */
@@ -114,6 +130,7 @@ static void
 start(StreamScan *scan)
 {
 	ScanState *node = &scan->base.ss;
+	List *all = list_nth(((CustomScan *) node->ps.plan)->custom_private, STREAM_DEFINITIONS);
 	NullableDatum arguments[FUNC_MAX_ARGS];
 	ListCell *cell;
 
@@ -125,7 +142,8 @@ start(StreamScan *scan)
 			ExecEvalExprSwitchContext(lfirst(cell), node->ps.ps_ExprContext, &argument->isnull);
 	}
 	plan_rows(&scan->call, request_from_arguments(get_func_name(scan->function), arguments),
-			  node->ss_ScanTupleSlot->tts_tupleDescriptor, &scan->consumer, true);
+			  BuildDescFromLists(linitial(all), lsecond(all), lthird(all), lfourth(all)),
+			  &scan->consumer, true);
 	(void) run_snapshot(scan->call.run);
 	call_leave(&scan->call);
 	scan->is_running = true;
@@ -161,27 +179,28 @@ refill(StreamScan *scan)
 		stop(scan);
 }
 
-static TupleTableSlot *
+static inline TupleTableSlot *
 next_row(ScanState *node)
 {
 	StreamScan *scan = (StreamScan *) node;
 	TupleTableSlot *slot = node->ss_ScanTupleSlot;
 	Size position;
 
-	if (scan->next == scan->nqueued)
+	if (unlikely(scan->next == scan->nqueued))
+	{
 		refill(scan);
-	if (scan->nqueued == 0)
-		return NULL;
+		if (scan->nqueued == 0)
+			return NULL;
+	}
 
 	/* A parent may have had the slot copy the last row. */
 	if (unlikely(TTS_SHOULDFREE(slot) || TTS_EMPTY(slot)))
-		ExecStoreAllNullTuple(slot);
+		ExecStoreVirtualTuple(ExecClearTuple(slot));
+
+	/* The slot's own arrays are part of its allocation, so these are never freed in their place. */
 	position = scan->next++ * scan->ncolumns;
-	for (int i = 0; i < scan->ncolumns; i++, position++)
-	{
-		slot->tts_values[scan->columns[i]] = scan->values[position];
-		slot->tts_isnull[scan->columns[i]] = scan->nulls[position];
-	}
+	slot->tts_values = scan->values + position;
+	slot->tts_isnull = scan->nulls + position;
 	return slot;
 }
 
@@ -194,6 +213,8 @@ recheck(ScanState *node, TupleTableSlot *slot)
 static TupleTableSlot *
 stream_next(CustomScanState *node)
 {
+	if (node->ss.ps.qual == NULL && node->ss.ps.ps_ProjInfo == NULL)
+		return next_row(&node->ss);
 	return ExecScan(&node->ss, next_row, recheck);
 }
 

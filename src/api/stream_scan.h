@@ -10,8 +10,9 @@
 /* custom_exprs holds the call's arguments, and custom_private these: */
 enum
 {
-	STREAM_FUNCTION, /* its OID, in a list */
-	STREAM_COLUMNS	 /* the positions of the columns that the query reads */
+	STREAM_FUNCTION,   /* its OID, in a list */
+	STREAM_COLUMNS,	   /* the positions of the columns that the query reads */
+	STREAM_DEFINITIONS /* of all columns: the arguments of BuildDescFromLists */
 };
 
 extern const CustomScanMethods stream_scan_methods;

@@ -12,7 +12,14 @@
 /* Digits enough for any 128-bit value, wherever its point lies. */
 #define MAX_DIGITS 12
 
-const int64 decimal_powers[DECIMAL_MAX_SCALE + 1] = {
+/*
+ * Factors for 10^-3 to 10^18.  A multiple of 10^k is divided exactly by a shift
+ * of k bits and then the inverse of 5^k modulo 2^64.
+ */
+const uint64 decimal_shifts[DECIMAL_BASE_DIGITS + DECIMAL_MAX_SCALE] = {
+	UINT64CONST(0x1cac083126e978d5),
+	UINT64CONST(0x8f5c28f5c28f5c29),
+	UINT64CONST(0xcccccccccccccccd),
 	1,
 	10,
 	100,
@@ -55,12 +62,8 @@ write_digits(char *buffer, const uint16 *digits, int count, int scale, bool nega
 	return (char *) out - buffer;
 }
 
-/*
- * Write value / 10^scale as a numeric into an int-aligned buffer of
- * DECIMAL_MAX_BYTES, and return its size.
- */
 int
-decimal_write(char *buffer, int64 value, int scale)
+decimal_write_any(char *buffer, int64 value, int scale)
 {
 	uint64 magnitude = value < 0 ? -(uint64) value : (uint64) value;
 	uint16 digits[MAX_DIGITS];
@@ -107,8 +110,8 @@ decimal_to_numeric(int128 value, int scale)
 	if (partial != 0)
 	{
 		digits[count++] =
-			magnitude % decimal_powers[partial] * decimal_powers[DECIMAL_BASE_DIGITS - partial];
-		magnitude /= decimal_powers[partial];
+			magnitude % decimal_power(partial) * decimal_power(DECIMAL_BASE_DIGITS - partial);
+		magnitude /= decimal_power(partial);
 	}
 	for (; magnitude != 0; magnitude /= DECIMAL_BASE)
 		digits[count++] = magnitude % DECIMAL_BASE;
@@ -138,13 +141,13 @@ decimal_read_wide(Datum numeric, int128 *value, int *scale)
 		int digit = decimal_digit(digits, i);
 
 		if (i == ndigits - 1 && shift < 0)
-			magnitude = magnitude * decimal_powers[DECIMAL_BASE_DIGITS + shift] +
-						digit / decimal_powers[-shift];
+			magnitude = magnitude * decimal_power(DECIMAL_BASE_DIGITS + shift) +
+						digit / decimal_power(-shift);
 		else
 			magnitude = magnitude * DECIMAL_BASE + digit;
 	}
 	if (shift > 0)
-		magnitude *= decimal_powers[shift];
+		magnitude *= decimal_power(shift);
 	*value = (header & DECIMAL_NEGATIVE) ? -magnitude : magnitude;
 	return true;
 }

@@ -29,11 +29,18 @@
 /* Room for any result of decimal_write. */
 #define DECIMAL_MAX_BYTES 20
 
-extern const int64 decimal_powers[DECIMAL_MAX_SCALE + 1];
+extern const uint64 decimal_shifts[DECIMAL_BASE_DIGITS + DECIMAL_MAX_SCALE];
 
-extern int decimal_write(char *buffer, int64 value, int scale);
+extern int decimal_write_any(char *buffer, int64 value, int scale);
 extern Datum decimal_to_numeric(int128 value, int scale);
 extern bool decimal_read_wide(Datum numeric, int128 *value, int *scale);
+
+/* 10^exponent, up to DECIMAL_MAX_SCALE. */
+static inline int64
+decimal_power(int exponent)
+{
+	return (int64) decimal_shifts[exponent + DECIMAL_BASE_DIGITS - 1];
+}
 
 /* The digits and header of a numeric, if it is in line and in the short form. */
 static inline const char *
@@ -59,6 +66,23 @@ decimal_digit(const char *digits, Size index)
 	return digit;
 }
 
+/* Up to four digits as an integer.  Amounts vary in length, so the usual ones take no branch. */
+static inline uint64
+decimal_join_digits(const char *digits, int count)
+{
+	static const uint32 weights[][2] = {
+		{0}, {0, 0}, {DECIMAL_BASE, 0}, {DECIMAL_BASE * DECIMAL_BASE, DECIMAL_BASE}};
+	uint64 joined = 0;
+
+	if (likely(count >= 1 && count <= 3))
+		return (uint64) decimal_digit(digits, 0) * weights[count][0] +
+			   (uint64) decimal_digit(digits, (Size) count / 2) * weights[count][1] +
+			   decimal_digit(digits, count - 1);
+	for (int i = 0; i < count; i++)
+		joined = joined * DECIMAL_BASE + decimal_digit(digits, i);
+	return joined;
+}
+
 /* The power of ten that turns the digits, read as an integer, into units of the scale. */
 static inline int
 decimal_shift(uint16 header, int ndigits, int scale)
@@ -78,7 +102,7 @@ decimal_read(Datum numeric, int64 *value, int *scale)
 	uint16 header;
 	int ndigits;
 	const char *digits = decimal_digits(numeric, &header, &ndigits);
-	uint64 magnitude = 0;
+	uint64 magnitude;
 	int shift;
 
 	if (unlikely(digits == NULL || ndigits > 4))
@@ -88,16 +112,37 @@ decimal_read(Datum numeric, int64 *value, int *scale)
 	if (unlikely(*scale > DECIMAL_MAX_SCALE ||
 				 ndigits * DECIMAL_BASE_DIGITS + shift > DECIMAL_MAX_SCALE))
 		return false;
-	for (int i = 0; i < ndigits; i++)
-		magnitude = magnitude * DECIMAL_BASE + decimal_digit(digits, i);
+	magnitude = decimal_join_digits(digits, ndigits);
 
 	/* The last digit may reach up to three places past the scale; they are zeros. */
-	if (shift >= 0)
-		magnitude *= decimal_powers[shift];
-	else
-		magnitude = magnitude * decimal_powers[shift + 3] / 1000;
+	magnitude = (magnitude >> Max(-shift, 0)) * decimal_shifts[shift + DECIMAL_BASE_DIGITS - 1];
 	*value = (header & DECIMAL_NEGATIVE) ? -(int64) magnitude : (int64) magnitude;
 	return true;
+}
+
+/*
+ * Write value / 10^scale as a numeric into an int-aligned buffer of
+ * DECIMAL_MAX_BYTES, and return its size.  An amount of money is done in line.
+ */
+static inline int
+decimal_write(char *buffer, int64 value, int scale)
+{
+	uint16 *out = (uint16 *) VARDATA(buffer);
+	uint32 cents = (uint32) value % 100;
+	uint32 units = (uint32) value / 100 % DECIMAL_BASE;
+	uint32 myriads = (uint32) value / 100 / DECIMAL_BASE;
+	int weight = myriads != 0;
+	int size;
+
+	if (scale != 2 || value < 100 || value > PG_UINT32_MAX || (units == 0 && cents == 0))
+		return decimal_write_any(buffer, value, scale);
+	out[0] = DECIMAL_SHORT_FORM | scale << DECIMAL_SCALE_SHIFT | weight;
+	out[1] = myriads;
+	out[1 + weight] = units;
+	out[2 + weight] = cents * 100;
+	size = VARHDRSZ + (2 + weight + (cents != 0)) * (int) sizeof(uint16);
+	SET_VARSIZE(buffer, size);
+	return size;
 }
 
 #endif /* ETL_DECIMAL_H */

@@ -108,7 +108,7 @@ parse_timestamp(const char *text, int length, int32 typmod, bool zoned, Timestam
 
 		for (next++; next < length && is_digit(text[next]) && digits < precision; next++, digits++)
 			fraction = fraction * 10 + (text[next] - '0');
-		fraction *= decimal_powers[MAX_TIMESTAMP_PRECISION - digits];
+		fraction *= decimal_power(MAX_TIMESTAMP_PRECISION - digits);
 	}
 	if (length > next)
 	{

@@ -29,7 +29,7 @@ choose_numeric_path(FieldConverter *converter, int32 typmod)
 		if (scale > DECIMAL_MAX_SCALE)
 			return;
 		converter->scale = scale;
-		converter->limit = decimal_powers[Min(precision, DECIMAL_MAX_SCALE)] - 1;
+		converter->limit = decimal_power(Min(precision, DECIMAL_MAX_SCALE)) - 1;
 	}
 	converter->fast = FAST_NUMERIC;
 }

@@ -62,7 +62,7 @@ convert_number_fast(const FieldConverter *converter, const Field *field, char **
 	if (converter->scale >= 0)
 	{
 		if (number.scale > converter->scale ||
-			pg_mul_s64_overflow(number.magnitude, decimal_powers[converter->scale - number.scale],
+			pg_mul_s64_overflow(number.magnitude, decimal_power(converter->scale - number.scale),
 								&number.magnitude))
 			return false;
 		number.scale = converter->scale;
@@ -81,7 +81,7 @@ convert_number_fast(const FieldConverter *converter, const Field *field, char **
 	else
 	{
 		/* Both operands are exact, so the quotient is rounded once, as strtod rounds. */
-		double quotient = (double) number.magnitude / (double) decimal_powers[number.scale];
+		double quotient = (double) number.magnitude / (double) decimal_power(number.scale);
 
 		*value = Float8GetDatum(number.negative ? -quotient : quotient);
 	}

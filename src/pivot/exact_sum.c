@@ -14,7 +14,7 @@
 #include "pivot/exact_sum.h"
 
 /* Two values below 10^37 can be added, and one multiplied by ten, in 128 bits. */
-#define WIDE_LIMIT ((int128) decimal_powers[18] * decimal_powers[18] * 10)
+#define WIDE_LIMIT ((int128) decimal_power(18) * decimal_power(18) * 10)
 
 /* The sum is value / 10^scale + rest. */
 typedef struct WideSum

@@ -8,6 +8,7 @@
 
 #include "miscadmin.h"
 #include "nodes/memnodes.h"
+#include "port/pg_bitutils.h"
 
 #include "pivot/slab.h"
 
@@ -15,7 +16,7 @@
 #define MAX_SLAB_BYTES	(8 * HUGE_PAGE_BYTES)
 
 /* A slab counts as used at once, so it takes only this share of the memory allowed. */
-#define SLABS_IN_LIMIT 24
+#define SLABS_IN_LIMIT 16
 
 /*
  * Cells are hit at random, so many of them spend their time in page faults and
@@ -41,7 +42,7 @@ slab_allocate(Slab *slab, Size size, MemoryContext memory)
 	{
 		Size most = Min(get_hash_memory_limit() / SLABS_IN_LIMIT, MAX_SLAB_BYTES);
 
-		slab->left = Max(size, MAXALIGN(Min(4 * memory->mem_allocated, most)));
+		slab->left = Max(size, pg_prevpower2_size_t(Min(4 * memory->mem_allocated + size, most)));
 		slab->start = MemoryContextAlloc(memory, slab->left);
 		ask_for_huge_pages(slab->start, slab->left);
 	}

@@ -15,11 +15,12 @@
 #include "pivot/datum_io.h"
 #include "pivot/worker.h"
 
-#define CHUNK_BYTES	 (32 * 1024)
+/* Several fit in the Gather's queue of 64kB, so neither side waits for the other to wake up. */
+#define CHUNK_BYTES	 (8 * 1024)
 #define CHUNK_HEADER (VARHDRSZ + sizeof(int))
 
 /* The name keys in a chunk should be small beside its records. */
-#define CHUNK_BYTES_PER_NAME 1024
+#define CHUNK_BYTES_PER_NAME 128
 
 typedef struct Worker
 {

@@ -109,6 +109,7 @@ plan_reader_create(PlanState *node, const List *columns, Consumer *consumer, int
 	}
 	reader->buffer = batch_buffer_create(list_length(columns));
 	reader->copies.memory = reader->buffer->memory;
+	reader->prefetch = join_prefetch_create(node);
 	reader->reads_pages = can_read_pages(node, columns);
 	reader->positions = columns;
 	reader->values_read = values_read;
@@ -171,6 +172,8 @@ plan_reader_add(PlanReader *reader, TupleTableSlot *slot)
 
 	if (!reader->passes_tuples || !take_tuple(reader, slot, row))
 		take_values(reader, slot, row);
+	if (reader->prefetch != NULL)
+		join_prefetch_count_row(reader->prefetch);
 	if (!batch_buffer_is_full(buffer))
 		return false;
 	plan_reader_flush(reader);

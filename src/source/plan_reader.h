@@ -7,6 +7,7 @@
 
 #include "core/value_copies.h"
 #include "source/heap_reader.h"
+#include "source/join_prefetch.h"
 
 typedef struct ReaderColumn
 {
@@ -22,7 +23,8 @@ typedef struct PlanReader
 	int last_position;
 	bool passes_tuples; /* the consumer needs no value of a stored tuple */
 	BatchBuffer *buffer;
-	ValueCopies copies; /* since a slot's values die with the next row */
+	ValueCopies copies;		/* since a slot's values die with the next row */
+	JoinPrefetch *prefetch; /* or NULL */
 
 	bool reads_pages; /* rows need not come through the executor */
 	const List *positions;

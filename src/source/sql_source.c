@@ -252,6 +252,8 @@ sql_source_explain(SqlSource *source, Consumer *consumer)
 		lines = lappend(lines, line);
 	if (execution->reader != NULL && execution->reader->reads_pages)
 		lines = lappend(lines, "Read: a page at a time");
+	if (execution->reader != NULL && execution->reader->prefetch != NULL)
+		lines = lappend(lines, "Join: buckets fetched ahead");
 	ExecutorEnd(execution->executor);
 	FreeQueryDesc(execution->executor);
 	return lines;

@@ -46,7 +46,7 @@ comparable_value(Datum datum, Oid type, int128 *value)
 		case NUMERICOID:
 			if (!decimal_read(datum, &scaled, &scale))
 				return false;
-			*value = (int128) scaled * decimal_powers[DECIMAL_MAX_SCALE - scale];
+			*value = (int128) scaled * decimal_power(DECIMAL_MAX_SCALE - scale);
 			return true;
 		default:
 			*value = DatumGetInt64(datum);

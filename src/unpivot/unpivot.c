@@ -31,7 +31,7 @@ copy_values(Row *to, int *position, const Datum *values, const bool *nulls, int 
 	}
 }
 
-static inline void
+static pg_attribute_always_inline void
 emit(Unpivot *unpivot, const UnpivotLayout *layout, const Row *input, int group)
 {
 	BatchBuffer *buffer = unpivot->buffer;
@@ -73,12 +73,10 @@ group_is_null(const UnpivotLayout *layout, const Row *input, int group)
 	return true;
 }
 
-static void
-unpivot_consume(Consumer *self, const Batch *batch)
+/* Given constant counts in the layout, this compiles to a loop for just them. */
+static pg_attribute_always_inline void
+unpivot_rows(Unpivot *unpivot, UnpivotLayout layout, const Batch *batch)
 {
-	Unpivot *unpivot = (Unpivot *) self;
-	const UnpivotLayout layout = unpivot->layout;
-
 	for (const Row *input = batch->rows; input < batch->rows + batch->nrows; input++)
 	{
 		int emitted = 0;
@@ -98,6 +96,21 @@ unpivot_consume(Consumer *self, const Batch *batch)
 		unpivot->report->rows_out += emitted;
 		unpivot->report->rows_skipped += layout.ngroups - emitted;
 	}
+}
+
+static void
+unpivot_consume(Consumer *self, const Batch *batch)
+{
+	Unpivot *unpivot = (Unpivot *) self;
+	UnpivotLayout layout = unpivot->layout;
+	UnpivotLayout usual = layout;
+
+	usual.nnames = usual.nvalues = 1;
+	usual.has_index = false;
+	if (layout.nnames == 1 && layout.nvalues == 1 && !layout.has_index)
+		unpivot_rows(unpivot, usual, batch);
+	else
+		unpivot_rows(unpivot, layout, batch);
 	unpivot->report->rows_in += batch->nrows;
 	batch_buffer_send(unpivot->buffer, unpivot->next);
 
