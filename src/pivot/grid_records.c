@@ -17,9 +17,6 @@
 
 #define END_OF_RECORD NO_SLOT
 
-/* For prefetching.  The server's own figure is an upper bound, meant for padding. */
-#define CACHE_LINE_BYTES 64
-
 void
 grid_begin_record(Grid *grid, const Row *key)
 {

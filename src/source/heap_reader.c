@@ -272,6 +272,13 @@ step(HeapReader *reader)
 	page = BufferGetPage(scan->rs_cbuf);
 	for (int i = scan->rs_cindex; i < (int) scan->rs_ntuples; i++)
 		__builtin_prefetch(PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[i])));
+
+	/*
+	 * Buffers are handed out in order, so the next one likely holds the next
+	 * page.  If not, or past the last one, a prefetch does no harm.
+	 */
+	for (int i = 0; i < (int) (scan->rs_ntuples * sizeof(ItemIdData)); i += CACHE_LINE_BYTES)
+		__builtin_prefetch((const void *) ((uintptr_t) page + BLCKSZ + i));
 }
 
 /* Take the scan's current tuple and the visible ones after it.  Returns their buffer, pinned. */
