@@ -78,6 +78,7 @@ row_as_json(const Shape *shape, const Row *row)
 	HeapTuple tuple =
 		heap_form_tuple(BlessTupleDesc(shape_descriptor(shape)), row->values, row->nulls);
 
+	CHECK_FOR_INTERRUPTS();
 	return TextDatumGetCString(DirectFunctionCall1(row_to_json, HeapTupleGetDatum(tuple)));
 }
 

@@ -7,6 +7,7 @@
 
 #include "executor/execdesc.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "utils/resowner.h"
 
 #include "core/rejects.h"
@@ -51,6 +52,7 @@ row_slot_show(TupleTableSlot *slot, Datum *values, bool *nulls)
 static inline Datum
 evaluate(Evaluator *evaluator, int expression, const Row *row, bool *isnull)
 {
+	CHECK_FOR_INTERRUPTS();
 	row_slot_show(evaluator->slot, row->values, row->nulls);
 	return ExecEvalExprSwitchContext(evaluator->states[expression], evaluator->context, isnull);
 }

@@ -71,6 +71,7 @@ add_if_regular(List *files, const char *path)
 static int
 compare_names(const ListCell *a, const ListCell *b)
 {
+	CHECK_FOR_INTERRUPTS();
 	return strcmp(((FileEntry *) lfirst(a))->path, ((FileEntry *) lfirst(b))->path);
 }
 

@@ -10,6 +10,7 @@
 #include <float.h>
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
@@ -162,6 +163,7 @@ convert_text(FieldConverter *converter, const char *text)
 	const Format *format = converter->format;
 	char *spelled = unconstify(char *, text);
 
+	CHECK_FOR_INTERRUPTS();
 	switch (converter->base_type)
 	{
 		case INT2OID:

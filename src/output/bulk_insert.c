@@ -292,6 +292,7 @@ complete_and_check(BulkInsert *bulk, const Row *row, Leaf **result)
 	bool is_routed = bulk->insert->mt_partition_tuple_routing != NULL;
 	Leaf *leaf = is_routed ? route(bulk, slot) : bulk->last_leaf;
 
+	CHECK_FOR_INTERRUPTS();
 	if (leaf->from_root != NULL)
 		slot = execute_attr_map_slot(leaf->from_root, slot, leaf->values);
 	else if (leaf->computes_columns)

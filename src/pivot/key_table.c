@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "storage/shmem.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
@@ -258,7 +259,10 @@ bytes_of(Datum value, int length, Size *size)
 		return pointer;
 	}
 	if (unlikely(VARATT_IS_EXTERNAL(pointer) || VARATT_IS_COMPRESSED(pointer)))
+	{
+		CHECK_FOR_INTERRUPTS();
 		pointer = (const char *) PG_DETOAST_DATUM_PACKED(value);
+	}
 	*size = VARSIZE_ANY_EXHDR(pointer);
 	return VARDATA_ANY(pointer);
 }
@@ -501,6 +505,7 @@ grow_buckets(KeyTable *table)
 	table->bucket_bits++;
 	for (Size i = 0; i < nold; i++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (old[i].number != 0)
 			place(table, old[i]);
 	}

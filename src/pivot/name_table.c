@@ -252,6 +252,7 @@ resolve_by_type(NameTable *table, const Row *key)
 	const char *label = key_label(table->shape, key);
 	int slot;
 
+	CHECK_FOR_INTERRUPTS();
 	if (number != NO_KEY)
 	{
 		consider_spelling(table, &table->keys[number], key, label);
@@ -326,6 +327,7 @@ compare_keys(const void *a, const void *b, void *arg)
 	const NameKey *left = &order->table->keys[*(const int *) a];
 	const NameKey *right = &order->table->keys[*(const int *) b];
 
+	CHECK_FOR_INTERRUPTS();
 	for (int i = 0; i < order->table->shape->ncolumns && order->columns[i].comparator; i++)
 	{
 		int result =
