@@ -10,9 +10,6 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::HiRes qw(time);
 
-# A second is the promise.  The rest is for a busy machine.
-my $PATIENCE = 5;
-
 my $node = start_node(
 	'main',
 	'work_mem = 64kB',
@@ -36,7 +33,13 @@ query(
 	   CREATE VIEW slow_view AS TABLE slow;
 	   CREATE TABLE sleepy (a bigint);
 	   CREATE FUNCTION sleep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(600); END';
-	   CREATE TRIGGER sleep AFTER INSERT OR DELETE ON sleepy EXECUTE FUNCTION sleep();}
+	   CREATE TRIGGER sleep AFTER INSERT OR DELETE ON sleepy EXECUTE FUNCTION sleep();
+
+	   -- Inlined, and too slow to run for a whole batch without a check for interrupts.
+	   CREATE FUNCTION costly(a numeric) RETURNS int IMMUTABLE RETURN sign((1e50000 + a) % (1e25000 + 7));
+	   CREATE DOMAIN costly_int AS int CHECK (costly(VALUE) >= 0);
+	   CREATE TABLE checked (a int CHECK (costly(a) >= 0));
+	   CREATE TABLE typed (a costly_int);}
 );
 
 sub copy
@@ -64,6 +67,11 @@ my %phases = (
 	  q{SELECT etl.pivot_into('slow', 'numbers', 'a', '1', 'sum(a)', names => '{}', unmatched => 'skip')},
 	'a parallel pivot' =>
 	  q{SELECT etl.pivot_into('made', 'numbers', 'a', 'a % 3', $$max(md5(lpad('', 2000000 + a)))$$)},
+	'a costly condition' => q{SELECT etl.split_into('numbers', ARRAY[etl.route('costly(a) >= 0', 't')])},
+	'a costly cell' => q{SELECT etl.pivot_into('made', 'numbers', 'a', '1', 'costly(sum(a))')},
+	'a costly constraint' => copy('numbers', 'checked', 'append'),
+	'a costly cast' => copy('numbers', 'typed', 'append', ", rejects => 'bad'"),
+	'a costly field' => "SELECT etl.load('typed', '$folder/numbers.csv')",
 );
 my $victim = q{FROM pg_stat_activity WHERE application_name = 'victim'};
 
@@ -80,7 +88,7 @@ sub start
 	return ($client, \$errors);
 }
 
-my $under_way = q{state = 'active' AND now() - query_start > '200 ms'};
+my $under_way = q{state = 'active' AND now() - query_start > '100 ms'};
 
 sub is_untouched
 {
@@ -99,21 +107,46 @@ sub is_untouched
 	);
 }
 
-for my $phase (sort keys %phases)
+# These two return the seconds that the answer took, and the error.
+sub cancel
 {
-	my ($client, $errors) = start($phases{$phase}, $under_way);
+	my ($sql) = @_;
+	my ($client, $errors) = start($sql, $under_way);
 	my $started = time;
 
 	query("SELECT pg_cancel_backend(pid) $victim AND leader_pid IS NULL");
 	$client->finish;
-	note sprintf '%s: cancelled in %.2f s', $phase, time - $started;
-	cmp_ok(time - $started, '<', $PATIENCE, "cancel is answered during $phase");
-	like($$errors, qr/due to user request/, '... with its own error');
+	return (time - $started, $$errors);
+}
 
-	$started = time;
-	my (undef, undef, $timeout) = $node->psql('postgres', "SET statement_timeout = '200ms'; $phases{$phase}");
-	cmp_ok(time - $started, '<', $PATIENCE, "a timeout is answered during $phase");
-	like($timeout, qr/due to statement timeout/, '... with its own error');
+sub time_out
+{
+	my ($sql) = @_;
+	my $started = time;
+	my (undef, undef, $errors) = $node->psql('postgres', "SET statement_timeout = '100ms'; $sql");
+
+	return (time - $started - 0.1, $errors);
+}
+
+# A busy machine may delay one try; a missing check delays them all.
+sub is_answered
+{
+	my ($phase, $interrupt, $reason) = @_;
+	my ($seconds, $errors);
+
+	for (1 .. 3)
+	{
+		($seconds, $errors) = $interrupt->($phases{$phase});
+		last if $seconds < 1;
+	}
+	cmp_ok($seconds, '<', 1, "a $reason is answered within a second during $phase");
+	return like($errors, qr/due to $reason/, '... with its own error');
+}
+
+for my $phase (sort keys %phases)
+{
+	is_answered($phase, \&cancel, 'user request');
+	is_answered($phase, \&time_out, 'statement timeout');
 	is_untouched($phase);
 }
 
