@@ -292,7 +292,6 @@ complete_and_check(BulkInsert *bulk, const Row *row, Leaf **result)
 	bool is_routed = bulk->insert->mt_partition_tuple_routing != NULL;
 	Leaf *leaf = is_routed ? route(bulk, slot) : bulk->last_leaf;
 
-	CHECK_FOR_INTERRUPTS();
 	if (leaf->from_root != NULL)
 		slot = execute_attr_map_slot(leaf->from_root, slot, leaf->values);
 	else if (leaf->computes_columns)
@@ -324,6 +323,7 @@ queue_rows(void *arg, const Row **cursor, const Row *end)
 		Datum *values = row->values;
 		bool *nulls = row->nulls;
 
+		CHECK_FOR_INTERRUPTS();
 		if (!as_they_are)
 		{
 			const TupleTableSlot *slot = complete_and_check(bulk, row, &leaf);

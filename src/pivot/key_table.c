@@ -292,9 +292,12 @@ hash_of_value(const KeyColumn *column, Layout layout, Datum value)
 	if (layout == LAYOUT_WORD || (layout == LAYOUT_GENERAL && column->comparing == COMPARE_WORD))
 		return hash_of_word(value & column->mask);
 	if (layout == LAYOUT_GENERAL && column->comparing == COMPARE_BY_FUNCTION)
+	{
+		CHECK_FOR_INTERRUPTS();
 		return column->hash == NULL
 				   ? 0
 				   : DatumGetUInt32(FunctionCall1Coll(column->hash, column->collation, value));
+	}
 	bytes = bytes_of(value, layout == LAYOUT_VARLENA ? -1 : column->length, &size);
 	return hash_of_digest(digest_of(bytes, size));
 }
@@ -311,7 +314,10 @@ values_equal(const KeyColumn *column, Layout layout, Datum a, Datum b)
 	if (layout != LAYOUT_VARLENA && column->comparing == COMPARE_WORD)
 		return ((a ^ b) & column->mask) == 0;
 	if (layout == LAYOUT_GENERAL && column->comparing == COMPARE_BY_FUNCTION)
+	{
+		CHECK_FOR_INTERRUPTS();
 		return DatumGetBool(FunctionCall2Coll(column->equal, column->collation, a, b));
+	}
 	a_bytes = bytes_of(a, length, &a_size);
 	b_bytes = bytes_of(b, length, &b_size);
 	return a_size == b_size && memcmp(a_bytes, b_bytes, a_size) == 0;
