@@ -6,6 +6,7 @@ use warnings FATAL => 'all';
 
 use Etl::Test qw(start_node);
 use List::Util qw(max);
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $rows = $ENV{ETL_ROWS} // 200_000;
@@ -15,12 +16,15 @@ my $cases = $ENV{ETL_CASES} // '.';
 # Less than a leak of the smallest chunk for each row, or of a few for each call.
 my $SLACK = 400_000;
 
+# Where the probes fall in different phases, each with buffers of its own.
+my $PHASE_SLACK = 2_000_000;
+
 my $node = start_node('main', 'work_mem = 256kB', 'jit = off');
 
-# Immutable in name only, so that calling it changes no path.
+# Immutable and parallel safe in name only, so that calling it changes no path.
 $node->safe_psql(
 	'postgres',
-	q{CREATE FUNCTION probe(bigint) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$
+	q{CREATE FUNCTION probe(bigint) RETURNS boolean IMMUTABLE PARALLEL SAFE LANGUAGE plpgsql AS $$
 	  BEGIN
 	      RAISE NOTICE 'bytes %', (SELECT sum(used_bytes) FROM pg_backend_memory_contexts);
 	      RETURN true;
@@ -29,22 +33,25 @@ $node->safe_psql(
 	  CREATE TABLE keyed (a int PRIMARY KEY, b text);}
 );
 
-# The script probes once to warm up, then early and late.
+# The script probes once to warm up, then early and late.  What it prints must match $path.
 sub is_flat
 {
-	my ($name, $sql, $slack) = @_;
+	my ($name, $sql, $slack, $path) = @_;
 
 	return if $name !~ /$cases/;
-	my ($status, undef, $notices) = $node->psql('postgres', $sql);
+	my ($status, $output, $notices) = $node->psql('postgres', $sql);
 	my @bytes = $notices =~ /bytes (\d+)/g;
 
 	die "$name: $notices" if $status != 0 || @bytes < 3;
+	like($output, $path, "the path is taken: $name") if $path;
 	note "$name: $bytes[1] bytes early, $bytes[-1] late";
 	return cmp_ok($bytes[-1] - $bytes[1], '<', max($SLACK, $slack // 0), "memory is flat: $name");
 }
 
-my $source = "etl.step_source('SELECT a, ''v'' || a AS b FROM (SELECT generate_series(1, $rows) AS a) s')";
-my $columns = "a int CHECK (a NOT IN (1, $rows * 2 / 5 + 1, $rows - 1) OR probe(a)), b text";
+my $probe = "a NOT IN (1, $rows * 2 / 5 + 1, $rows - 1) OR probe(a)";
+my $series = "SELECT a, 'v' || a AS b FROM (SELECT generate_series(1, $rows) AS a) s";
+my $source = "etl.step_source(\$\$$series\$\$)";
+my $columns = "a int CHECK ($probe), b text";
 my $table = "CREATE UNLOGGED TABLE t ($columns)";
 my $keyed = "CREATE UNLOGGED TABLE t ($columns, PRIMARY KEY (a))";
 my $view = "$keyed; ALTER TABLE t RENAME TO base; CREATE VIEW t AS TABLE base";
@@ -82,6 +89,70 @@ for my $case (
 	$rejects = $rejects ? "'$rejects'" : 'NULL';
 	is_flat($name, "BEGIN; $setup; SELECT etl.run(etl.flow($source, $steps), rejects => $rejects); ROLLBACK", $slack);
 }
+
+my $probed = "$series WHERE $probe";
+my $halves = "CREATE UNLOGGED TABLE t (a int PRIMARY KEY, b text);
+              INSERT INTO t SELECT a, CASE WHEN a % 4 = 0 THEN b END FROM ($series) s WHERE a % 2 = 0;
+              ALTER TABLE t ADD CHECK ($probe)";
+is_flat(
+	'upsert over old rows',
+	"BEGIN; $halves; SELECT rows_out FROM etl.run(etl.flow(etl.step_source(\$\$$probed\$\$), etl.step_output('t', 'upsert')))
+	                 WHERE kind = 'output'; ROLLBACK",
+	$PHASE_SLACK,
+	qr/^@{[ $rows * 3 \/ 4 ]}$/);
+
+is_flat(
+	'pages',
+	"BEGIN; $table; CREATE UNLOGGED TABLE s AS $series;
+	 SELECT etl.explain(flow), etl.run(flow) FROM etl.flow(etl.step_source('s'), $output) flow; ROLLBACK",
+	0, qr/a page at a time/);
+
+my $folder = PostgreSQL::Test::Utils::tempdir;
+for my $case (
+	[ 'a file', $series, 'cat', 'NULL', 0 ],
+	[ 'a gzipped file with rejects', "SELECT a || repeat('x', (a % 10 = 0)::int) AS a, b FROM ($series) s",
+	  'gzip -1', "'bad'", $rows / 10 ])
+{
+	my ($name, $query, $filter, $rejects, $rejected) = @$case;
+
+	is_flat(
+		$name,
+		"BEGIN; $table; COPY ($query) TO PROGRAM '$filter > $folder/f' (FORMAT csv, HEADER);
+		 SELECT sum(rows_rejected) FROM etl.load('t', '$folder/f', ledger => 'ledger', rejects => $rejects); ROLLBACK",
+		0, qr/^$rejected$/);
+}
+
+my $cells = q{'a % 3', 'sum(a), max(b)'};
+is_flat('pivot with few keys', "BEGIN; SELECT etl.pivot_into('t', \$\$$probed\$\$, 'a % 100 AS k', $cells); ROLLBACK");
+
+# The late probes are counted off as the merged rows are written.
+is_flat(
+	'pivot that spills',
+	"BEGIN; CREATE UNLOGGED TABLE t (a serial CHECK ($probe));
+	 SELECT etl.pivot_into('t', \$\$$probed\$\$, 'a AS k', $cells, add_columns => true); ROLLBACK",
+	$PHASE_SLACK, qr/spilled to disk/);
+
+# One worker reads every row, so the probes show its memory.
+for my $case ([ 'few keys', 'a % 100' ], [ 'too many keys', 'a % 100000' ])
+{
+	my ($keys, $key) = @$case;
+
+	is_flat(
+		"worker of a pivot with $keys",
+		"BEGIN; CREATE TABLE blocks WITH (parallel_workers = 2) AS SELECT generate_series(0, $rows - 1, 100) AS n;
+		 ANALYZE blocks; SET max_parallel_workers = 1; SET parallel_leader_participation = off; SET parallel_setup_cost = 0;
+		 SELECT etl.explain(flow), etl.run(flow) FROM etl.flow(
+		     etl.step_source('SELECT a, a::text AS b FROM blocks, generate_series(n + 1, n + 100) a WHERE $probe'),
+		     etl.step_pivot('$key AS k', $cells), $output) flow; ROLLBACK",
+		$PHASE_SLACK * ($keys ne 'few keys'), qr/partial pivot/);
+}
+
+my $both = q{etl.pivot_agg(NULL::small, chr(97 + a % 2), a, 'max') %s, etl.pivot_jsonb(a % 3, b, 'max') %s};
+is_flat(
+	'aggregates in hashed groups',
+	"SET enable_sort = off; SET work_mem = '4MB'; SELECT @{[ $both =~ s/%s//gr ]} FROM ($probed) s GROUP BY a % 1000");
+is_flat('aggregates in a moving window',
+	"SELECT count(x), count(y) FROM (SELECT @{[ $both =~ s/%s/OVER (ROWS 1 PRECEDING)/gr ]} FROM ($probed) s) w (x, y)");
 
 my %calls = (
 	'calls that read' => q{
