@@ -43,25 +43,37 @@ CREATE VIEW arguments AS
 SELECT f.oid AS function, position, type::regtype, proargnames[position] AS name,
        CASE WHEN provariadic <> 0 AND position = pronargs AND type <> '"any"'::regtype THEN 'VARIADIC ' ELSE '' END AS prefix
 FROM functions f, unnest(proargtypes) WITH ORDINALITY AS a (type, position)
-WHERE prokind <> 'p' AND 'internal'::regtype <> ALL (proargtypes);
+WHERE 'internal'::regtype <> ALL (proargtypes);
 CREATE FUNCTION undone(statement text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
     RAISE SQLSTATE 'UNDO0' USING MESSAGE = state_of(statement);
 EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
     RETURN SQLERRM;
 END $$;
-CREATE TABLE calls AS
-SELECT statement, undone(statement) AS state
+CREATE VIEW statements AS
+SELECT statement, prokind, varied.position, value
 FROM arguments varied JOIN functions f ON f.oid = function, odd(type) AS value,
      LATERAL (SELECT string_agg(prefix || CASE WHEN position = varied.position THEN value ELSE sound(name, type) END,
                                 ', ' ORDER BY position) AS list
               FROM arguments WHERE function = varied.function) AS l,
-     format(CASE WHEN prorettype = 'record'::regtype AND proallargtypes IS NULL THEN 'SELECT * FROM etl.%I(%s) AS t (id int, k int)'
+     format(CASE WHEN prokind = 'p' THEN 'CALL etl.%I(%s)'
+                 WHEN prorettype = 'record'::regtype AND proallargtypes IS NULL THEN 'SELECT * FROM etl.%I(%s) AS t (id int, k int)'
                  WHEN proname ~ '^step_' THEN 'SELECT etl.preview(etl.flow(etl.step_source(''source''), etl.%I(%s)))'
                  ELSE 'SELECT etl.%I(%s)' END, proname, list) AS statement;
+CREATE TABLE calls AS SELECT statement, undone(statement) AS state FROM statements WHERE prokind <> 'p';
 SELECT count(*) > 1000, count(*) FILTER (WHERE state = 'ok') > 100 FROM calls;
 -- No call may end in an internal error.
 SELECT statement FROM calls WHERE state ~ '^XX' ORDER BY 1;
+
+-- A procedure that commits cannot be called where errors are caught.  Each argument is followed by its error, if any.
+\set VERBOSITY sqlstate
+\set ECHO none
+SELECT format('SELECT %L', position || ': ' || left(value, 30)), statement FROM statements
+WHERE prokind = 'p' AND state_of('SELECT ' || value) = 'ok' ORDER BY position, value COLLATE "C" \gexec
+\set ECHO all
+\set VERBOSITY default
+SELECT status, count(*) FROM log GROUP BY 1 ORDER BY 1;
+DROP TABLE log;
 
 -- Every built-in function and operator name gets a trap ahead of it on the path.
 CREATE SCHEMA trap;
