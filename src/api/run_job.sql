@@ -81,7 +81,9 @@ BEGIN
                     flow, '{steps,0,columns}', pg_catalog.to_jsonb(etl._job_columns(flow)));
             END IF;
             file := files[1];
-            SELECT pg_catalog.jsonb_agg(r), pg_catalog.sum(r.rows_rejected) INTO report, rejected
+
+            -- jsonb_agg keeps pointers to the column names, which a cache flush frees.
+            SELECT pg_catalog.json_agg(r), pg_catalog.sum(r.rows_rejected) INTO report, rejected
             FROM etl._run_file(settled, params, rejects, max_rejects, false, file) AS r;
 
             -- A deferred constraint that failed at COMMIT would leave no log row.
