@@ -125,12 +125,13 @@ for my $case (
 my $cells = q{'a % 3', 'sum(a), max(b)'};
 is_flat('pivot with few keys', "BEGIN; SELECT etl.pivot_into('t', \$\$$probed\$\$, 'a % 100 AS k', $cells); ROLLBACK");
 
-# The late probes are counted off as the merged rows are written.
+# The late probes are counted off as the merged rows are written.  The
+# server lists each free block of the temporary file, in eight bytes.
 is_flat(
 	'pivot that spills',
 	"BEGIN; CREATE UNLOGGED TABLE t (a serial CHECK ($probe));
 	 SELECT etl.pivot_into('t', \$\$$probed\$\$, 'a AS k', $cells, add_columns => true); ROLLBACK",
-	$PHASE_SLACK, qr/spilled to disk/);
+	$PHASE_SLACK + $rows / 8, qr/spilled to disk/);
 
 # One worker reads every row, so the probes show its memory.
 for my $case ([ 'few keys', 'a % 100' ], [ 'too many keys', 'a % 100000' ])

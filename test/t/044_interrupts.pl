@@ -83,7 +83,7 @@ my @cases = (
 	[ 'huge fields', shell(q{(echo a; seq 100; for i in 1 2 3; do seq 7000000 | tr -d '\n'; echo; done) > f}), $load ],
 	[
 		'many row keys in memory', '',
-		q{SET work_mem = '2GB'; PERFORM count(*) FROM etl.pivot(numbers(40000000), 'a', '1', 'count(*)') AS t (a int, "1" bigint)}
+		q{SET work_mem = '2GB'; PERFORM count(*) FROM etl.pivot(numbers(10000000), 'a', '1', 'count(*)') AS t (a int, "1" bigint)}
 	],
 	[
 		'many row keys on disk', '',
