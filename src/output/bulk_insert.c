@@ -323,6 +323,7 @@ queue_rows(void *arg, const Row **cursor, const Row *end)
 		Datum *values = row->values;
 		bool *nulls = row->nulls;
 
+		CHECK_FOR_INTERRUPTS();
 		if (!as_they_are)
 		{
 			const TupleTableSlot *slot = complete_and_check(bulk, row, &leaf);
