@@ -123,13 +123,20 @@ SELECT pattern, (SELECT count(*) FROM run_step(etl.step_files(
 FROM unnest(ARRAY['DD/MM/YYYY HH24:MI:SS', 'MM-DD-YYYY HH24:MI:SS', 'YYYY.MM.DD HH24:MI:SS',
                   'YYYY-DD-MM HH24:MI:SS', 'DD-Mon-YY HH12:MI:SS AM']) pattern;
 
--- The fast paths do run: only the boolean and the exponent need an input function.
+-- The fast paths do run: only the exponent needs an input function.
 CREATE TABLE typed (i int, n numeric(8,2), f float8, d date, s timestamptz, t varchar(9), b boolean);
 SELECT length(file(E'i,n,f,d,s,t,b\n-1,2.5,0.1,2026-03-04,2026-03-04T10:30:00.5Z,"a""b",\n1,1e2,,04.03.2026,04.03.2026 10:30:00,,yes\n')) > 0;
 SET client_min_messages = debug1;
 SELECT count(*) FROM etl.load('typed', at('f.csv'), etl.csv(date_format => 'DD.MM.YYYY'));
 RESET client_min_messages;
 TABLE typed;
+
+-- Booleans and UUIDs read as their input functions read them.
+SELECT run_step(etl.step_files(file('b,u' || string_agg(format(E'\n%s,%s', b, u), '')), columns => 'b boolean, u uuid'), true)
+FROM unnest('{t,FALSE,ye,On,of,0," t",o,10}'::text[],
+            '{a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A1F,a0eebc999c0b4ef8bb6d6bb9bd380a11,
+              a0ee-bc99-9c0b4ef8-bb6d-6bb9bd380a11,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1g,a0eebc99-9c0b-4ef8-bb6d_6bb9bd380a11}'::text[]) v (b, u);
+SELECT run_step(etl.step_files(file(E'bt\non\n'), etl.fixed_width('{1,1}'), 'b boolean, t text'), true);
 
 -- etl.describe_files suggests no type that would change a value.
 SELECT etl.describe_files(file(

@@ -1,13 +1,16 @@
 /*
  * parse.c
- *		Reading timestamps and reordered dates without the server's input functions.
+ *		Reading timestamps, reordered dates and UUIDs without the server's input functions.
  */
 #include "postgres.h"
 
 #include "utils/formatting.h"
 #include "utils/timestamp.h"
+#include "utils/uuid.h"
 
 #include "files/parse.h"
+
+#define UUID_TEXT_LENGTH 36
 
 /* The time, if the pattern has one, must be as in ISO 8601. */
 DayLayout
@@ -24,7 +27,7 @@ day_layout(const char *date_format)
 		char *day = psprintf(orders[i], separator, separator);
 
 		if (strcmp(upper, day) == 0 || strcmp(upper, psprintf("%s HH24:MI:SS", day)) == 0)
-			return (DayLayout){day, strchr(day, 'Y') - day, strchr(day, 'M') - day,
+			return (DayLayout){separator, strchr(day, 'Y') - day, strchr(day, 'M') - day,
 							   strchr(day, 'D') - day};
 	}
 	return (DayLayout){0};
@@ -39,8 +42,7 @@ reorder_day(const DayLayout *layout, const char *text, int length, char *iso)
 
 	if ((length != ISO_DATE_LENGTH &&
 		 (length != ISO_TIMESTAMP_LENGTH || text[ISO_DATE_LENGTH] != ' ')) ||
-		text[middle - 1] != layout->pattern[middle - 1] ||
-		text[middle + 2] != layout->pattern[middle + 2])
+		text[middle - 1] != layout->separator || text[middle + 2] != layout->separator)
 		return false;
 	memcpy(iso, text, length);
 	memcpy(iso, text + layout->year, 4);
@@ -118,4 +120,34 @@ parse_timestamp(const char *text, int length, int32 typmod, bool zoned, Timestam
 	else if (zoned)
 		zone = DetermineTimeZoneOffset(&tm, session_timezone);
 	return tm2timestamp(&tm, fraction, &zone, result) == 0;
+}
+
+static inline int
+hex_digit(char c)
+{
+	int letter = (c | 0x20) - 'a';
+
+	return is_digit(c) ? c - '0' : letter >= 0 && letter < 6 ? 10 + letter : -1;
+}
+
+/* Only the usual spelling, with four hyphens. */
+bool
+parse_uuid(const char *text, int length, unsigned char *bytes)
+{
+	if (length != UUID_TEXT_LENGTH)
+		return false;
+	for (int i = 0; i < UUID_LEN; i++, text += 2)
+	{
+		int high;
+		int low;
+
+		if (i >= 4 && i <= 10 && i % 2 == 0 && *text++ != '-')
+			return false;
+		high = hex_digit(text[0]);
+		low = hex_digit(text[1]);
+		if (high < 0 || low < 0)
+			return false;
+		bytes[i] = high << 4 | low;
+	}
+	return true;
 }

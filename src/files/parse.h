@@ -32,12 +32,13 @@ typedef struct ParsedNumber
 /* Where the parts lie in a date that is written like DD/MM/YYYY, in any order. */
 typedef struct DayLayout
 {
-	const char *pattern; /* NULL if there is no such layout */
+	char separator; /* zero if there is no such layout */
 	int year;
 	int month;
 	int day;
 } DayLayout;
 
+extern bool parse_uuid(const char *text, int length, unsigned char *bytes);
 extern DayLayout day_layout(const char *date_format);
 extern bool reorder_day(const DayLayout *layout, const char *text, int length, char *iso);
 extern bool parse_timestamp(const char *text, int length, int32 typmod, bool zoned,

@@ -103,6 +103,7 @@ read_more(Reader *reader)
 
 	if (reader->at_end || unread > MAX_RECORD_BYTES)
 		return false;
+	reader->dropped = reader_position(reader);
 	memmove(reader->buffer, reader->cursor.next, unread);
 	reader->length = unread;
 	if (reader->capacity < needed)
@@ -124,6 +125,33 @@ read_more(Reader *reader)
 	memset(reader->buffer + reader->length, 0, TOKENIZER_SLACK);
 	show_whole_lines(reader);
 	return true;
+}
+
+/* Read on until that many bytes lie ahead of the cursor, or the rest of the file does. */
+void
+reader_fill(Reader *reader, int bytes)
+{
+	while (reader->buffer + reader->length - reader->cursor.next < bytes && read_more(reader))
+		continue;
+}
+
+/*
+ * The length of the text from a position ahead of the cursor to the last line
+ * end within "most" bytes.  It is 0 if there is none, or if more may yet come.
+ */
+int
+reader_lines_at(const Reader *reader, int64 position, int most, const char **text)
+{
+	int64 available = reader->dropped + (reader->cursor.end - reader->buffer) - position;
+	const char *end;
+
+	if (available <= (reader->at_end ? 0 : most))
+		return 0;
+	*text = reader->cursor.end - available;
+	end = *text + Min(available, most);
+	if (available > most && end[-1] == '\r' && end[0] == '\n')
+		end--;
+	return (int) (line_start(*text, end) - *text);
 }
 
 static Cursor

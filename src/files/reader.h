@@ -19,7 +19,8 @@ typedef struct Reader
 	char *buffer;
 	int capacity;
 	int length;
-	bool at_end; /* the buffer holds the rest of the file */
+	int64 dropped; /* bytes of text before the buffer */
+	bool at_end;   /* the buffer holds the rest of the file */
 } Reader;
 
 /* A place ahead of the cursor.  It stays good until the cursor moves. */
@@ -36,6 +37,15 @@ extern TokenStatus reader_peek(Reader *reader, const Dialect *dialect, Lookahead
 extern bool reader_peek_line(Reader *reader, Lookahead *place);
 extern void reader_advance(Reader *reader, Lookahead place);
 extern char *reader_field_text(const Reader *reader, const Field *field);
+extern void reader_fill(Reader *reader, int bytes);
+extern int reader_lines_at(const Reader *reader, int64 position, int most, const char **text);
+
+/* How many bytes of text lie before the cursor. */
+static inline int64
+reader_position(const Reader *reader)
+{
+	return reader->dropped + (reader->cursor.next - reader->buffer);
+}
 
 /* As reader_next, but false if it would have to read, so earlier records stay valid. */
 static inline bool

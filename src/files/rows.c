@@ -10,6 +10,7 @@
 
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
@@ -80,9 +81,9 @@ skip_if_empty(FileRows *rows, const Record *record)
 	return true;
 }
 
-/* Tokenize up to a batch of records.  False at the end of the file. */
+/* Tokenize up to "most" records.  False at the end of the file. */
 static bool
-read_records(FileRows *rows)
+read_records(FileRows *rows, int most)
 {
 	Record *record = rows->records;
 	const char *start;
@@ -98,7 +99,7 @@ read_records(FileRows *rows)
 
 		if (likely(first->length > 0 && !is_padding(*first->text)) || !skip_if_empty(rows, record))
 			record = &rows->records[++rows->nrecords];
-	} while (rows->nrecords < rows->capacity && rows->reader->cursor.next - start < BATCH_BYTES &&
+	} while (rows->nrecords < most && rows->reader->cursor.next - start < BATCH_BYTES &&
 			 reader_next_buffered(rows->reader, record, rows->nfields));
 
 	needed = rows->reader->cursor.next - start +
@@ -194,16 +195,28 @@ convert_slowly(FileRows *rows, const Field *field, Row *row, int column)
 	FieldConverter *converter = &rows->maker->converters[column];
 	Locus *locus = &rows->maker->run->locus;
 
-	if (field_is_null(converter, field))
-	{
-		set_null(rows, row, column);
-		return;
-	}
 	locus->column = converter->column->name;
 	locus->value = reader_field_text(rows->reader, field);
 	row->values[column] = convert_text(converter, locus->value);
 	locus->column = locus->value = NULL;
 	rows->maker->slow_values++;
+}
+
+static inline void
+set_origin_columns(const FileRows *rows, Row *row)
+{
+	const RowMaker *maker = rows->maker;
+
+	if (maker->file_column != NO_COLUMN)
+	{
+		row->values[maker->file_column] = rows->path;
+		row->nulls[maker->file_column] = false;
+	}
+	if (maker->line_column != NO_COLUMN)
+	{
+		row->values[maker->line_column] = Int64GetDatum(row->line);
+		row->nulls[maker->line_column] = false;
+	}
 }
 
 static inline void
@@ -231,8 +244,7 @@ convert_record(FileRows *rows, const Record *record, Row *row)
 		}
 		converter = &maker->converters[column];
 		row->nulls[column] = false;
-		if (unlikely(field->length == 0 || converter->has_null_values) &&
-			field_is_null(converter, field))
+		if (field_is_null(converter, field))
 			set_null(rows, row, column);
 		else if (unlikely(!convert_fast(converter, field, &scratch, &row->values[column])))
 			convert_slowly(rows, field, row, column);
@@ -241,16 +253,7 @@ convert_record(FileRows *rows, const Record *record, Row *row)
 
 	foreach(cell, rows->binding->missing)
 		set_null(rows, row, lfirst_int(cell));
-	if (maker->file_column != NO_COLUMN)
-	{
-		row->values[maker->file_column] = rows->path;
-		row->nulls[maker->file_column] = false;
-	}
-	if (maker->line_column != NO_COLUMN)
-	{
-		row->values[maker->line_column] = Int64GetDatum(record->line);
-		row->nulls[maker->line_column] = false;
-	}
+	set_origin_columns(rows, row);
 }
 
 /* Until the records end or the buffer is full.  After an error, rows->next is the culprit. */
@@ -347,6 +350,27 @@ reject_record(FileRows *rows, const Record *record, const Fault *fault)
 	reject_row(rows->maker->run, rows->maker->report, shape, &row, fault);
 }
 
+/* Push the rows that the worker has ready.  If it has none, say how many records to do without. */
+static bool
+push_rows_made_ahead(FileRows *rows, Consumer *consumer, int *nleft)
+{
+	RowMaker *maker = rows->maker;
+	Batch batch =
+		ahead_take_rows(maker->ahead, rows->reader, rows->binding, maker->buffer->capacity, nleft);
+
+	if (batch.nrows == 0)
+		return false;
+	for (int i = 0; i < batch.nrows; i++)
+		set_origin_columns(rows, &batch.rows[i]);
+	maker->rows_made_ahead += batch.nrows;
+	maker->report->rows_in += batch.nrows;
+	maker->report->rows_out += batch.nrows;
+	run_enter(maker->run, maker->report);
+	CHECK_FOR_INTERRUPTS();
+	consumer->consume(consumer, &batch);
+	return true;
+}
+
 /* Push up to a batch of rows.  False, with none pushed, at the end of the file. */
 bool
 file_rows_push(FileRows *rows, Consumer *consumer)
@@ -356,8 +380,15 @@ file_rows_push(FileRows *rows, Consumer *consumer)
 	MemoryContext caller;
 	Fault fault;
 
-	if (rows->next == rows->nrecords && !read_records(rows))
-		return false;
+	if (rows->next == rows->nrecords)
+	{
+		int most = rows->capacity;
+
+		if (maker->ahead != NULL && push_rows_made_ahead(rows, consumer, &most))
+			return true;
+		if (!read_records(rows, Min(most, rows->capacity)))
+			return false;
+	}
 
 	caller = MemoryContextSwitchTo(buffer->memory);
 	if (maker->run->rejects == NULL)

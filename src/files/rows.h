@@ -5,8 +5,7 @@
 #ifndef ETL_FILES_ROWS_H
 #define ETL_FILES_ROWS_H
 
-#include "files/binding.h"
-#include "files/values.h"
+#include "files/ahead.h"
 
 /* What lasts from file to file. */
 typedef struct RowMaker
@@ -18,6 +17,8 @@ typedef struct RowMaker
 	int line_column;
 	BatchBuffer *buffer;
 	int64 slow_values; /* that went through an input function */
+	Ahead *ahead;	   /* or NULL */
+	int64 rows_made_ahead;
 } RowMaker;
 
 typedef struct FileRows FileRows;

@@ -10,6 +10,8 @@
 
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "optimizer/cost.h"
+#include "optimizer/paths.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
@@ -17,6 +19,9 @@
 #include "core/table.h"
 #include "files/ledger.h"
 #include "files/rows.h"
+
+/* The worker starts afresh with each file, so it gains nothing on small ones. */
+#define MIN_BYTES_FOR_WORKER (32 * 1024)
 
 typedef struct FilesSource
 {
@@ -74,9 +79,31 @@ static void
 close_file(FilesSource *source)
 {
 	current_file(source)->hash = input_finish(source->reader->input);
+	if (source->maker.ahead != NULL)
+		ahead_end_file(source->maker.ahead);
 	source->reader = NULL;
 	source->rows = NULL;
 	MemoryContextReset(source->file_memory);
+}
+
+/* The settings are those of a parallel scan.  The worker has only the fast conversions. */
+static bool
+could_use_worker(const FilesSource *source)
+{
+	int ncolumns = source->columns->shape->ncolumns;
+	int64 bytes = 0;
+	ListCell *cell;
+
+	for (int i = 0; i < ncolumns; i++)
+	{
+		if (source->maker.converters[i].fast == FAST_NONE)
+			return false;
+	}
+	foreach(cell, source->files)
+		bytes += ((const FileEntry *) lfirst(cell))->size;
+	return ncolumns > 0 && max_parallel_workers_per_gather > 0 &&
+		   bytes >= (int64) min_parallel_table_scan_size * BLCKSZ &&
+		   bytes / Max(list_length(source->files), 1) >= MIN_BYTES_FOR_WORKER;
 }
 
 static bool
@@ -87,6 +114,9 @@ files_pump(Source *self, Consumer *consumer)
 	if (list_length(source->finished) == list_length(source->files))
 		return false;
 	enter_file(source);
+	if (source->reader == NULL && source->finished == NIL && could_use_worker(source))
+		source->maker.ahead = ahead_start(source->maker.converters,
+										  source->columns->shape->ncolumns, self->shape->ncolumns);
 	if (source->reader == NULL)
 		open_file(source);
 	if (source->rows == NULL || !file_rows_push(source->rows, consumer))
@@ -123,6 +153,14 @@ files_close(Source *self)
 	run_enter(maker->run, maker->report);
 	if (source->reader != NULL)
 		close_file(source);
+	if (maker->ahead != NULL)
+	{
+		ahead_stop(maker->ahead);
+		maker->ahead = NULL;
+		ereport(DEBUG1, (errmsg_internal("etl: a worker converted " INT64_FORMAT " rows",
+										 maker->rows_made_ahead),
+						 errhidecontext(true)));
+	}
 	if (maker->run->writes)
 		files_step_record(source->step, files_source_unrecorded(self));
 
@@ -227,6 +265,8 @@ files_source_create(Run *run, StepReport *report, const FilesStep *step, const S
 	source->columns = file_columns_settle(step, target, asked, files, &source->origin);
 	run_enter(run, report);
 	prepare_columns(source);
+	if (could_use_worker(source))
+		report->details = lappend(report->details, "Convert: with a worker");
 	MemoryContextSwitchTo(caller);
 	return &source->source;
 }

@@ -39,6 +39,7 @@ static void
 choose_fast_path(FieldConverter *converter, Oid type, int32 typmod)
 {
 	converter->scale = -1;
+	converter->typmod = typmod;
 	converter->limit = PG_INT64_MAX;
 	switch (type)
 	{
@@ -56,6 +57,12 @@ choose_fast_path(FieldConverter *converter, Oid type, int32 typmod)
 			converter->scale = 0;
 			if (type != INT8OID)
 				converter->limit = type == INT2OID ? PG_INT16_MAX : PG_INT32_MAX;
+			break;
+		case BOOLOID:
+			converter->fast = FAST_BOOLEAN;
+			break;
+		case UUIDOID:
+			converter->fast = FAST_UUID;
 			break;
 		case NUMERICOID:
 			choose_numeric_path(converter, typmod);
@@ -99,7 +106,7 @@ field_converter_init(FieldConverter *converter, const Column *column, const Form
 
 /* Quotes make a string literal.  Other types have no use for "" or "NA" as values. */
 bool
-field_is_null(const FieldConverter *converter, const Field *field)
+field_is_null_slowly(const FieldConverter *converter, const Field *field)
 {
 	Field trimmed = field_trim(*field);
 	ListCell *cell;

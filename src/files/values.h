@@ -7,7 +7,9 @@
 
 #include "common/int.h"
 #include "fmgr.h"
+#include "utils/builtins.h"
 #include "utils/timestamp.h"
+#include "utils/uuid.h"
 
 #include "core/shape.h"
 #include "files/format.h"
@@ -25,7 +27,9 @@ typedef enum FastPath
 	FAST_FLOAT,
 	FAST_DATE,
 	FAST_TIMESTAMP,
-	FAST_TIMESTAMPTZ
+	FAST_TIMESTAMPTZ,
+	FAST_BOOLEAN,
+	FAST_UUID
 } FastPath;
 
 typedef struct FieldConverter
@@ -35,6 +39,7 @@ typedef struct FieldConverter
 	bool has_null_values;
 	int scale;	 /* that a numeric is padded to; negative to keep its own */
 	int64 limit; /* the longest text, or the largest magnitude, for the fast path */
+	int32 typmod;
 	DayLayout day_layout;
 
 	const Column *column;
@@ -47,9 +52,16 @@ typedef struct FieldConverter
 
 extern void field_converter_init(FieldConverter *converter, const Column *column,
 								 const Format *format);
-extern bool field_is_null(const FieldConverter *converter, const Field *field);
+extern bool field_is_null_slowly(const FieldConverter *converter, const Field *field);
 extern Datum convert_null(FieldConverter *converter);
 extern Datum convert_text(FieldConverter *converter, const char *text);
+
+static inline bool
+field_is_null(const FieldConverter *converter, const Field *field)
+{
+	return unlikely(field->length == 0 || is_padding(*field->text) || converter->has_null_values) &&
+		   field_is_null_slowly(converter, field);
+}
 
 static inline bool
 convert_number_fast(const FieldConverter *converter, const Field *field, char **scratch,
@@ -96,7 +108,7 @@ convert_date_fast(const FieldConverter *converter, const Field *field, Datum *va
 	Timestamp timestamp;
 	DateADT date;
 
-	if (converter->day_layout.pattern != NULL &&
+	if (converter->day_layout.separator != '\0' &&
 		reorder_day(&converter->day_layout, text, field->length, reordered))
 		text = reordered;
 	if (converter->fast == FAST_DATE)
@@ -106,7 +118,7 @@ convert_date_fast(const FieldConverter *converter, const Field *field, Datum *va
 		*value = DateADTGetDatum(date);
 		return true;
 	}
-	if (!parse_timestamp(text, field->length, converter->column->typmod,
+	if (!parse_timestamp(text, field->length, converter->typmod,
 						 converter->fast == FAST_TIMESTAMPTZ, &timestamp))
 		return false;
 	*value = TimestampGetDatum(timestamp);
@@ -121,6 +133,7 @@ convert_date_fast(const FieldConverter *converter, const Field *field, Datum *va
 static inline bool
 convert_fast(const FieldConverter *converter, const Field *field, char **scratch, Datum *value)
 {
+	bool truth;
 	int size;
 
 	switch (converter->fast)
@@ -141,6 +154,20 @@ convert_fast(const FieldConverter *converter, const Field *field, char **scratch
 		case FAST_TIMESTAMP:
 		case FAST_TIMESTAMPTZ:
 			return convert_date_fast(converter, field, value);
+		case FAST_BOOLEAN:
+			/* For "on" and "off" the server looks at two bytes, whatever the length. */
+			if (field->length == 0 ||
+				(field->length == 1 && pg_ascii_tolower(*field->text) == 'o') ||
+				!parse_bool_with_len(field->text, field->length, &truth))
+				return false;
+			*value = BoolGetDatum(truth);
+			return true;
+		case FAST_UUID:
+			if (!parse_uuid(field->text, field->length, (unsigned char *) *scratch))
+				return false;
+			*value = PointerGetDatum(*scratch);
+			*scratch += UUID_LEN;
+			return true;
 		case FAST_NONE:
 			break;
 	}
