@@ -64,3 +64,11 @@ SELECT shown(etl.pivot_sql('VALUES (1e308::float8), (1e308)', '', '1', 'sum(colu
 SELECT shown(etl.pivot_sql('VALUES (3e38::float4), (3e38)', '', '1', 'sum(column1)'));
 SELECT shown(etl.pivot_sql('VALUES (9e131071), (9e131071)', '', '1', 'sum(column1)'));
 SELECT * FROM etl.pivot('VALUES (2147483647), (1)', '', '1', 'sum(column1)') AS t("1" int);
+
+-- Amounts round each power of the base are read and written with the server's own digits.
+CREATE TABLE amounts AS
+SELECT row_number() OVER () AS id, round(sign * (base + step) / 100, scale) AS amount
+FROM unnest('{0,100,1000000,1000100,4294967295,10000000000,100000000000000}'::numeric[]) base,
+     generate_series(-2, 2) step, unnest('{1,-1}'::int[]) sign, generate_series(0, 5) scale;
+SELECT agreed($$SELECT id, numeric_send(total) FROM etl.pivot('amounts', 'id', '''total''', 'sum(amount)') AS t(id bigint, total numeric)$$,
+              'SELECT id, numeric_send(amount) FROM amounts');
