@@ -253,6 +253,12 @@ my @SHAPES = (
 	[ shape_many_keys => '2M rows, each with its own key', rows => 2_000_000, keys => 2_000_000, i => $EVERY_KEY ],
 	[ shape_default_work_mem => '1M rows, 100,000 keys, work_mem 4MB', keys => 100_000, work_mem => '4MB' ],
 	[
+		shape_agg_default_work_mem => 'The same through pivot_agg',
+		entry => \&pivot_agg,
+		keys => 100_000,
+		work_mem => '4MB'
+	],
+	[
 		shape_dead_rows => '1M live rows and 500,000 dead',
 		after_vacuum => 'UPDATE source SET v = v + 1 WHERE v % 2 = 0; ANALYZE source;'
 	],
