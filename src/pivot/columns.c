@@ -22,9 +22,8 @@ value_at(const List *values, int index)
 	return list_nth(values, index);
 }
 
-/* The row keys and the extras. */
 static Shape *
-fixed_columns(const PivotSpec *spec)
+row_key_columns(const PivotSpec *spec)
 {
 	Shape *shape = shape_create();
 
@@ -33,6 +32,15 @@ fixed_columns(const PivotSpec *spec)
 		if (!spec->grid.input->columns[i].hidden)
 			shape_add_copy(shape, &spec->grid.input->columns[i]);
 	}
+	return shape;
+}
+
+/* The row keys and the extras. */
+static Shape *
+fixed_columns(const PivotSpec *spec)
+{
+	Shape *shape = row_key_columns(spec);
+
 	for (int i = 0; i < list_length(spec->extras); i++)
 		shape_add_copy(shape, &value_at(spec->extras, i)->column);
 	return shape;
@@ -243,12 +251,7 @@ pivot_columns_settle(const PivotSpec *spec, const NameTable *names)
 	check_column_count(spec, names->overflowed ? name_table_count(names) : nslots);
 	cells = name_the_cells(spec, names, slots, nslots);
 
-	columns->shape = shape_create();
-	for (int i = 0; i < spec->grid.nkeys; i++)
-	{
-		if (!spec->grid.input->columns[i].hidden)
-			shape_add_copy(columns->shape, &spec->grid.input->columns[i]);
-	}
+	columns->shape = row_key_columns(spec);
 	columns->nkeys = columns->shape->ncolumns;
 	columns->cells = palloc_array(CellColumn, cells->ncolumns + list_length(spec->extras) +
 												  (spec->wanted ? spec->wanted->ncolumns : 0));
