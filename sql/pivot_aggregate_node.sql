@@ -114,6 +114,18 @@ SELECT etl.pivot_agg(NULL::months, replace(month, 'mar', 'may'), units, 'sum') F
 SELECT etl.pivot_jsonb(month, units, 'median') FROM facts GROUP BY region;
 SELECT etl.pivot_jsonb(month, units, 'median') FROM facts WHERE id + 0 <> id GROUP BY region;
 
+-- An aggregate that only has the name of ours is left alone, as is one that is dropped while the query is planned.
+BEGIN;
+CREATE AGGREGATE etl.pivot_jsonb(int) (sfunc = int4larger, stype = int);
+SELECT checked('SELECT k, etl.pivot_jsonb(units) FROM facts GROUP BY k');
+CREATE FUNCTION drop_it() RETURNS int LANGUAGE sql AS 'DROP AGGREGATE IF EXISTS etl.pivot_jsonb(int); SELECT 1';
+CREATE FUNCTION estimated() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN drop_it(); END';
+SET LOCAL client_min_messages = warning;
+\set VERBOSITY sqlstate
+SELECT etl.pivot_jsonb(units) FROM facts WHERE k = estimated();
+\set VERBOSITY default
+ROLLBACK;
+
 -- A kept plan checks the rights of whoever runs it.
 BEGIN;
 CREATE ROLE regress_node_reader;

@@ -64,3 +64,20 @@ SET ROLE regress_streamer;
 SELECT * FROM etl.unpivot('SELECT 1 AS a', 'a') AS t(name text, value int);
 RESET ROLE;
 DROP ROLE regress_streamer;
+
+-- A function that only has the name of ours is called as any other.
+BEGIN;
+CREATE FUNCTION etl.split(whole text, mark text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN QUERY SELECT string_to_table(whole, mark);
+END $$;
+SELECT * FROM etl.split('a,b'::text, ','::text);
+ROLLBACK;
+
+-- Nothing keeps a cursor's function from being dropped before the first fetch.
+BEGIN;
+DECLARE orphan CURSOR FOR SELECT * FROM etl.unpivot('SELECT 1 AS a', 'a') AS t(name text, value int);
+SET LOCAL client_min_messages = warning;
+DROP EXTENSION etl CASCADE;
+FETCH orphan;
+ROLLBACK;

@@ -40,6 +40,7 @@ enum
 	PATH_GRID,
 	PATH_COLUMNS,
 	PATH_STATES,
+	PATH_ROW_TYPES,
 	PATH_CHUNK /* if workers fill grids too, what EXPLAIN shows them to send */
 };
 
@@ -47,7 +48,8 @@ typedef struct Grouping
 {
 	List *outputs;
 	List *inputs; /* an expression for each column of the grid's input */
-	List *states;
+	List *states; /* this and the next as in aggregate_scan.h */
+	List *row_types;
 	Aggref *pivot;
 	GridSpec grid;
 } Grouping;
@@ -95,24 +97,23 @@ add_aggregate(Grouping *grouping, Aggref *call)
 {
 	CellLayout *cells = &grouping->grid.cells;
 	Reduction reduction;
-	GroupKind kind;
-	Node *name;
-	Node *value;
+	PivotCall pivot = {.row_type = InvalidOid};
 	int state;
 
-	if (group_kind_of_call(call, &kind, &name, &value))
+	if (pivot_of_call(call, &pivot))
 	{
 		GroupColumns columns;
 
-		columns.name = input_column(grouping, name);
-		columns.value = input_column(grouping, value);
+		columns.name = input_column(grouping, pivot.name);
+		columns.value = input_column(grouping, pivot.value);
 		columns.filter = input_column(grouping, (Node *) call->aggfilter);
-		state = cell_layout_add_groups(cells, group_common_create(&kind, columns));
+		state = cell_layout_add_groups(cells, group_common_create(&pivot.kind, columns));
 		grouping->pivot = call;
 	}
 	else if (reduction_of_call(call, &reduction))
 	{
-		value = reduced_argument(call);
+		Node *value = reduced_argument(call);
+
 		state = cell_layout_add(cells, reduction, input_column(grouping, value), exprType(value),
 								call->inputcollid);
 	}
@@ -120,6 +121,7 @@ add_aggregate(Grouping *grouping, Aggref *call)
 		return false;
 	grouping->outputs = lappend(grouping->outputs, call);
 	grouping->states = lappend_int(grouping->states, state);
+	grouping->row_types = lappend_oid(grouping->row_types, pivot.row_type);
 	return true;
 }
 
@@ -192,7 +194,8 @@ create_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
 	scan->scan.plan.qual = list_nth(parts, PATH_HAVING);
 	scan->flags = path->flags;
 	scan->custom_private =
-		list_make3(list_nth(parts, PATH_GRID), columns, list_nth(parts, PATH_STATES));
+		list_make4(list_nth(parts, PATH_GRID), columns, list_nth(parts, PATH_STATES),
+				   list_nth(parts, PATH_ROW_TYPES));
 	scan->methods = &aggregate_scan_methods;
 	return &scan->scan.plan;
 }
@@ -236,6 +239,7 @@ add_grid_path(PlannerInfo *root, RelOptInfo *rel, const Grouping *grouping, List
 	path->rows = ((Path *) linitial(rel->pathlist))->rows;
 	custom->custom_private = list_make5(
 		grouping->outputs, having, grid_spec_describe(&grouping->grid), columns, grouping->states);
+	custom->custom_private = lappend(custom->custom_private, grouping->row_types);
 	if (is_partial)
 	{
 		double chunks = clamp_row_est(path->rows / GROUPS_PER_CHUNK) * input->parallel_workers;

@@ -15,7 +15,6 @@
 
 #include "api/aggregate_scan.h"
 #include "core/function.h"
-#include "pivot/aggregate_call.h"
 #include "pivot/group_result.h"
 #include "pivot/spill.h"
 #include "pivot/worker.h"
@@ -60,6 +59,7 @@ aggregate_begin(CustomScanState *node, EState *estate, int flags)
 	const CustomScan *plan = (CustomScan *) node->ss.ps.plan;
 	const List *columns = list_nth(plan->custom_private, AGGREGATE_COLUMNS);
 	const List *states = list_nth(plan->custom_private, AGGREGATE_STATES);
+	const List *row_types = list_nth(plan->custom_private, AGGREGATE_ROW_TYPES);
 
 	scan->consumer.consume = add_rows;
 	scan->spec = grid_spec_restore(list_nth(plan->custom_private, AGGREGATE_GRID));
@@ -75,8 +75,7 @@ aggregate_begin(CustomScanState *node, EState *estate, int flags)
 			list_nth_node(TargetEntry, plan->custom_scan_tlist, scan->spec->nkeys + i)->expr);
 
 		function_check_execute(call->aggfnoid, OBJECT_AGGREGATE);
-		scan->results[i] = (AggregateResult){list_nth_int(states, i),
-											 call_makes_row(call) ? call->aggtype : InvalidOid};
+		scan->results[i] = (AggregateResult){list_nth_int(states, i), list_nth_oid(row_types, i)};
 	}
 
 	outerPlanState(node) = ExecInitNode(outerPlan(plan), estate, flags);

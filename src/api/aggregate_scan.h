@@ -10,9 +10,10 @@
 /* custom_scan_tlist holds the group keys and then the Aggrefs, and custom_private these: */
 enum
 {
-	AGGREGATE_GRID,	   /* its description */
-	AGGREGATE_COLUMNS, /* the positions of its input in the child's rows; NIL above a Gather */
-	AGGREGATE_STATES   /* for each Aggref, its index in a cell */
+	AGGREGATE_GRID,		/* its description */
+	AGGREGATE_COLUMNS,	/* the positions of its input in the child's rows; NIL above a Gather */
+	AGGREGATE_STATES,	/* for each Aggref, its index in a cell */
+	AGGREGATE_ROW_TYPES /* for each Aggref, the type that etl.pivot_agg fills, or InvalidOid */
 };
 
 extern const CustomScanMethods aggregate_scan_methods;

@@ -69,7 +69,7 @@ create_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
 	scan->flags = path->flags;
 	scan->custom_exprs = call->args;
 	scan->custom_private =
-		list_make3(list_make1_oid(call->funcid), positions,
+		list_make4(list_make1_oid(call->funcid), linitial(path->custom_private), positions,
 				   list_make4(function->funccolnames, function->funccoltypes,
 							  function->funccoltypmods, function->funccolcollations));
 	scan->methods = &stream_scan_methods;
@@ -80,30 +80,43 @@ static const CustomPathMethods path_methods = {"etl stream", create_plan};
 
 /*
  * A function scan also keeps its rows for a second pass, so only a scan that
- * no join or outer query can repeat is replaced.  etl.rows is left out, because
- * its open files would not survive a rollback between two fetches.
+ * no join or outer query can repeat is replaced.
  */
 static bool
 can_stream(const PlannerInfo *root, const RelOptInfo *rel, const RangeTblEntry *entry)
 {
-	const FuncExpr *call;
+	return entry->rtekind == RTE_FUNCTION && list_length(entry->functions) == 1 &&
+		   !entry->funcordinality && root->parent_root == NULL &&
+		   rel->reloptkind == RELOPT_BASEREL &&
+		   bms_membership(root->all_baserels) == BMS_SINGLETON && root->rowMarks == NIL &&
+		   !IS_DUMMY_REL(unconstify(RelOptInfo *, rel));
+}
 
-	if (entry->rtekind != RTE_FUNCTION || list_length(entry->functions) != 1 ||
-		entry->funcordinality || root->parent_root != NULL || rel->reloptkind != RELOPT_BASEREL ||
-		bms_membership(root->all_baserels) != BMS_SINGLETON || root->rowMarks != NIL ||
-		IS_DUMMY_REL(unconstify(RelOptInfo *, rel)))
-		return false;
-	call = (FuncExpr *) linitial_node(RangeTblFunction, entry->functions)->funcexpr;
-	return IsA(call, FuncExpr) &&
-		   (is_etl_function(call->funcid, "unpivot") || is_etl_function(call->funcid, "split") ||
-			is_etl_function(call->funcid, "pivot")) &&
-		   !reads_whole_row(rel);
+/*
+ * The name of the function, or NULL unless it is one that streams.  etl.rows does
+ * not, because its open files would not survive a rollback between two fetches.
+ */
+static const char *
+streaming_function(const RangeTblFunction *function)
+{
+	static const char *const names[] = {"pivot", "unpivot", "split"};
+	const FuncExpr *call = (FuncExpr *) function->funcexpr;
+
+	for (int i = 0; i < lengthof(names) && IsA(call, FuncExpr); i++)
+	{
+		if (is_etl_function(call->funcid, names[i]))
+			return names[i];
+	}
+	return NULL;
 }
 
 static void
 replace_function_scan(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
 {
-	if (can_stream(root, rel, entry))
+	const char *name =
+		can_stream(root, rel, entry) ? streaming_function(linitial(entry->functions)) : NULL;
+
+	if (name != NULL && !reads_whole_row(rel))
 	{
 		CustomPath *path = makeNode(CustomPath);
 
@@ -111,6 +124,7 @@ replace_function_scan(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblE
 		NodeSetTag(path, T_CustomPath);
 		path->path.pathtype = T_CustomScan;
 		path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+		path->custom_private = list_make1(makeString(pstrdup(name)));
 		path->methods = &path_methods;
 		rel->pathlist = list_make1(path);
 	}

@@ -9,7 +9,6 @@
 
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "api/rows.h"
@@ -21,7 +20,6 @@ typedef struct StreamScan
 {
 	CustomScanState base;
 	Consumer consumer;
-	Oid function;
 	List *arguments;
 	bool is_running;
 	bool has_ended;
@@ -109,8 +107,8 @@ stream_begin(CustomScanState *node, EState *estate, int flags)
 	const CustomScan *plan = (CustomScan *) node->ss.ps.plan;
 	const List *columns = list_nth(plan->custom_private, STREAM_COLUMNS);
 
-	scan->function = linitial_oid(list_nth(plan->custom_private, STREAM_FUNCTION));
-	function_check_execute(scan->function, OBJECT_FUNCTION);
+	function_check_execute(linitial_oid(list_nth(plan->custom_private, STREAM_FUNCTION)),
+						   OBJECT_FUNCTION);
 	scan->arguments = ExecInitExprList(plan->custom_exprs, &node->ss.ps);
 
 	scan->consumer.consume = queue_rows;
@@ -130,7 +128,8 @@ static void
 start(StreamScan *scan)
 {
 	ScanState *node = &scan->base.ss;
-	List *all = list_nth(((CustomScan *) node->ps.plan)->custom_private, STREAM_DEFINITIONS);
+	const List *parts = ((CustomScan *) node->ps.plan)->custom_private;
+	List *all = list_nth(parts, STREAM_DEFINITIONS);
 	NullableDatum arguments[FUNC_MAX_ARGS];
 	ListCell *cell;
 
@@ -141,7 +140,7 @@ start(StreamScan *scan)
 		argument->value =
 			ExecEvalExprSwitchContext(lfirst(cell), node->ps.ps_ExprContext, &argument->isnull);
 	}
-	plan_rows(&scan->call, request_from_arguments(get_func_name(scan->function), arguments),
+	plan_rows(&scan->call, request_from_arguments(strVal(list_nth(parts, STREAM_NAME)), arguments),
 			  BuildDescFromLists(linitial(all), lsecond(all), lthird(all), lfourth(all)),
 			  &scan->consumer, true);
 	(void) run_snapshot(scan->call.run);

@@ -11,6 +11,7 @@
 enum
 {
 	STREAM_FUNCTION,   /* its OID, in a list */
+	STREAM_NAME,	   /* and its name: a cursor may outlast the function */
 	STREAM_COLUMNS,	   /* the positions of the columns that the query reads */
 	STREAM_DEFINITIONS /* of all columns: the arguments of BuildDescFromLists */
 };

@@ -5,18 +5,29 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/dependency.h"
 #include "catalog/objectaccess.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "core/function.h"
 
+/*
+ * The schema would not tell, since users may add overloads to it.  No lock
+ * protects a function, so it may be gone by now.
+ */
 bool
 is_etl_function(Oid function, const char *name)
 {
-	return function >= FirstNormalObjectId && strcmp(get_func_name(function), name) == 0 &&
-		   strcmp(get_namespace_name(get_func_namespace(function)), "etl") == 0;
+	const char *actual = function >= FirstNormalObjectId ? get_func_name(function) : NULL;
+	Oid extension;
+
+	if (actual == NULL || strcmp(actual, name) != 0)
+		return false;
+	extension = getExtensionOfObject(ProcedureRelationId, function);
+	return OidIsValid(extension) && extension == get_extension_oid("etl", true);
 }
 
 /* A plan node that does a function's work checks what the executor would, at each start. */

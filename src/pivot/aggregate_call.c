@@ -66,16 +66,22 @@ reduced_argument(const Aggref *call)
 	return filtered(call, argument);
 }
 
-bool
+static bool
 call_makes_row(const Aggref *call)
 {
 	return is_etl_function(call->aggfnoid, "pivot_agg");
 }
 
+static bool
+call_makes_jsonb(const Aggref *call)
+{
+	return is_etl_function(call->aggfnoid, "pivot_jsonb");
+}
+
 bool
 call_is_pivot(const Aggref *call)
 {
-	return call_makes_row(call) || is_etl_function(call->aggfnoid, "pivot_jsonb");
+	return call_makes_row(call) || call_makes_jsonb(call);
 }
 
 static bool
@@ -110,18 +116,21 @@ is_plain_argument(const Node *argument)
  * same for every row, and right.  A wrong call fails only once it gets a row.
  */
 bool
-group_kind_of_call(const Aggref *call, GroupKind *kind, Node **name, Node **value)
+pivot_of_call(const Aggref *call, PivotCall *pivot)
 {
-	int first = call_makes_row(call) ? 1 : 0;
+	bool makes_row = call_makes_row(call);
+	int first = makes_row ? 1 : 0;
+	GroupKind *kind = &pivot->kind;
 
-	if (!call_is_pivot(call) || (first == 1 && !IsA(argument_of(call, 0), Const)))
+	if (makes_row ? !IsA(argument_of(call, 0), Const) : !call_makes_jsonb(call))
 		return false;
-	*name = guarded(call, argument_of(call, first));
-	*value = guarded(call, argument_of(call, first + 1));
-	*kind =
-		(GroupKind){exprType(*name), exprCollation(*name), exprType(*value), exprCollation(*value)};
-	return call->aggorder == NIL && call->aggdistinct == NIL && is_plain_argument(*name) &&
-		   is_plain_argument(*value) &&
+	pivot->row_type = makes_row ? call->aggtype : InvalidOid;
+	pivot->name = guarded(call, argument_of(call, first));
+	pivot->value = guarded(call, argument_of(call, first + 1));
+	*kind = (GroupKind){exprType(pivot->name), exprCollation(pivot->name), exprType(pivot->value),
+						exprCollation(pivot->value)};
+	return call->aggorder == NIL && call->aggdistinct == NIL && is_plain_argument(pivot->name) &&
+		   is_plain_argument(pivot->value) &&
 		   OidIsValid(lookup_type_cache(kind->name_type, TYPECACHE_EQ_OPR)->eq_opr) &&
 		   reduction_of_how(argument_of(call, first + 2), &kind->reduction) &&
 		   OidIsValid(reduction_result_type(kind->reduction, kind->value_type));

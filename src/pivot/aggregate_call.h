@@ -7,10 +7,18 @@
 
 #include "pivot/group.h"
 
+/* A call of etl.pivot_agg or etl.pivot_jsonb, taken apart. */
+typedef struct PivotCall
+{
+	GroupKind kind;
+	Node *name;
+	Node *value;
+	Oid row_type; /* InvalidOid for etl.pivot_jsonb */
+} PivotCall;
+
 extern bool reduction_of_call(const Aggref *call, Reduction *reduction);
 extern Node *reduced_argument(const Aggref *call);
-extern bool group_kind_of_call(const Aggref *call, GroupKind *kind, Node **name, Node **value);
+extern bool pivot_of_call(const Aggref *call, PivotCall *pivot);
 extern bool call_is_pivot(const Aggref *call);
-extern bool call_makes_row(const Aggref *call);
 
 #endif /* ETL_AGGREGATE_CALL_H */
