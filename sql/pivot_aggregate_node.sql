@@ -114,6 +114,10 @@ SELECT etl.pivot_agg(NULL::months, replace(month, 'mar', 'may'), units, 'sum') F
 SELECT etl.pivot_jsonb(month, units, 'median') FROM facts GROUP BY region;
 SELECT etl.pivot_jsonb(month, units, 'median') FROM facts WHERE id + 0 <> id GROUP BY region;
 
+-- The server needs a collation only once it has two values to compare.
+SELECT checked($$SELECT min(a || b) COLLATE "C", etl.pivot_jsonb(a, id)
+                 FROM (SELECT id, region COLLATE "C" a, month COLLATE "POSIX" b FROM facts OFFSET 0) s GROUP BY id$$);
+
 -- An aggregate that only has the name of ours is left alone, as is one that is dropped while the query is planned.
 BEGIN;
 CREATE AGGREGATE etl.pivot_jsonb(int) (sfunc = int4larger, stype = int);

@@ -43,7 +43,10 @@ filtered(const Aggref *call, Node *argument)
 	return (Node *) choice;
 }
 
-/* False unless it calls one of the server's aggregates whose work a cell can do. */
+/*
+ * False unless it calls one of the server's aggregates whose work a cell can do.
+ * A cell needs its collation at once, the server only when it compares two values.
+ */
 bool
 reduction_of_call(const Aggref *call, Reduction *reduction)
 {
@@ -52,7 +55,8 @@ reduction_of_call(const Aggref *call, Reduction *reduction)
 	return call->aggfnoid < FirstGenbkiObjectId && call->aggorder == NIL &&
 		   call->aggdistinct == NIL &&
 		   reduction_by_name(get_func_name(call->aggfnoid), reduction) &&
-		   reduction_result_type(*reduction, type) == call->aggtype;
+		   reduction_result_type(*reduction, type) == call->aggtype &&
+		   (OidIsValid(call->inputcollid) || !type_is_collatable(call->aggtype));
 }
 
 /* What such a call reduces; NULL to count rows.  All five ignore NULL, which does for FILTER. */
