@@ -118,6 +118,13 @@ SELECT etl.pivot_jsonb(month, units, 'median') FROM facts WHERE id + 0 <> id GRO
 SELECT checked($$SELECT min(a || b) COLLATE "C", etl.pivot_jsonb(a, id)
                  FROM (SELECT id, region COLLATE "C" a, month COLLATE "POSIX" b FROM facts OFFSET 0) s GROUP BY id$$);
 
+-- The cheap conditions of HAVING come first.
+CREATE FUNCTION costly(cells jsonb) RETURNS boolean STABLE COST 1000 LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE 'called for %', cells;
+END $$;
+SELECT checked($$SELECT k FROM facts GROUP BY k HAVING costly(etl.pivot_jsonb(month, units, 'sum')) AND count(*) > 1000$$);
+
 -- An aggregate that only has the name of ours is left alone, as is one that is dropped while the query is planned.
 BEGIN;
 CREATE AGGREGATE etl.pivot_jsonb(int) (sfunc = int4larger, stype = int);

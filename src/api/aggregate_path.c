@@ -170,6 +170,34 @@ describe_grouping(Grouping *grouping, const PlannerInfo *root, List *results)
 		   !contain_subplans((Node *) grouping->inputs);
 }
 
+static Cost
+cost_per_row(PlannerInfo *root, Node *condition)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, condition, root);
+	return cost.per_tuple;
+}
+
+/* As the server orders any node's conditions: those of equal cost stay as they were written. */
+static List *
+cheapest_first(PlannerInfo *root, const List *conditions)
+{
+	List *ordered = NIL;
+	ListCell *cell;
+
+	foreach(cell, conditions)
+	{
+		Cost cost = cost_per_row(root, lfirst(cell));
+		int position = list_length(ordered);
+
+		while (position > 0 && cost_per_row(root, list_nth(ordered, position - 1)) > cost)
+			position--;
+		ordered = list_insert_nth(ordered, position, lfirst(cell));
+	}
+	return ordered;
+}
+
 static Plan *
 create_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
 			List *children)
@@ -191,7 +219,7 @@ create_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets,
 			lappend(scan->custom_scan_tlist,
 					makeTargetEntry(lfirst(cell), foreach_current_index(cell) + 1, NULL, false));
 	scan->scan.plan.targetlist = targets;
-	scan->scan.plan.qual = list_nth(parts, PATH_HAVING);
+	scan->scan.plan.qual = cheapest_first(root, list_nth(parts, PATH_HAVING));
 	scan->flags = path->flags;
 	scan->custom_private =
 		list_make4(list_nth(parts, PATH_GRID), columns, list_nth(parts, PATH_STATES),
