@@ -137,6 +137,21 @@ SELECT etl.pivot_jsonb(units) FROM facts WHERE k = estimated();
 \set VERBOSITY default
 ROLLBACK;
 
+-- A batch of toasted values is not unpacked all at once.  Each comparison looks at the memory in use.
+CREATE TYPE document AS (body text);
+CREATE FUNCTION compare(document, document) RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+    ASSERT (SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE name = 'etl pivot scratch') < 2000000;
+    RETURN 1;
+END $$;
+CREATE FUNCTION precedes(a document, b document) RETURNS boolean RETURN compare(a, b) < 0;
+CREATE OPERATOR < (leftarg = document, rightarg = document, function = precedes);
+CREATE OPERATOR CLASS documents DEFAULT FOR TYPE document USING btree AS OPERATOR 1 <, FUNCTION 1 compare(document, document);
+CREATE TABLE texts (id int, document document);
+ALTER TABLE texts ALTER document SET STORAGE EXTERNAL;
+INSERT INTO texts SELECT id, ROW(repeat('x', 100000 + id))::document FROM generate_series(1, 50) id;
+SELECT id % 2, length(etl.pivot_jsonb(true, document, 'max') #>> '{true,body}') FROM texts GROUP BY 1 ORDER BY 1;
+
 -- A kept plan checks the rights of whoever runs it.
 BEGIN;
 CREATE ROLE regress_node_reader;
