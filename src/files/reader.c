@@ -72,9 +72,9 @@ show_whole_lines(Reader *reader)
 static COMPAT_NORETURN void
 refuse_bytes(Reader *reader)
 {
-	const char *end = line_start(reader->buffer, reader->buffer + reader->length);
-	Cursor cursor = {reader->buffer, end, reader->cursor.line};
+	Cursor cursor = reader->cursor;
 
+	cursor.end = line_start(cursor.next, reader->buffer + reader->length);
 	while (cursor.next < cursor.end)
 		tokenize_skip_line(&cursor);
 	reader->origin->line = cursor.line;
@@ -92,7 +92,8 @@ refuse_bytes(Reader *reader)
 /*
  * Drop what has been read and add more; false at the end of the file or at the
  * limit.  The unread text at least doubles, so that scanning a long record
- * again after each call takes linear time in all.
+ * again after each call takes linear time in all.  A bad byte is an error only
+ * once the text before it has not been enough.
  */
 static bool
 read_more(Reader *reader)
@@ -103,6 +104,8 @@ read_more(Reader *reader)
 
 	if (reader->at_end || unread > MAX_RECORD_BYTES)
 		return false;
+	if (reader->at_bad_byte)
+		refuse_bytes(reader);
 	reader->dropped = reader_position(reader);
 	memmove(reader->buffer, reader->cursor.next, unread);
 	reader->length = unread;
@@ -115,8 +118,9 @@ read_more(Reader *reader)
 	{
 		int length = input_read(reader->input, reader->buffer + reader->length);
 
-		if (length == INPUT_INVALID)
-			refuse_bytes(reader);
+		reader->at_bad_byte = length == INPUT_INVALID;
+		if (reader->at_bad_byte)
+			break;
 		reader->length += length;
 		reader->at_end = length == 0;
 	}
@@ -127,11 +131,12 @@ read_more(Reader *reader)
 	return true;
 }
 
-/* Read on until that many bytes lie ahead of the cursor, or the rest of the file does. */
+/* Read on until that many bytes lie ahead of the cursor, or all the text that there is. */
 void
 reader_fill(Reader *reader, int bytes)
 {
-	while (reader->buffer + reader->length - reader->cursor.next < bytes && read_more(reader))
+	while (reader->buffer + reader->length - reader->cursor.next < bytes && !reader->at_bad_byte &&
+		   read_more(reader))
 		continue;
 }
 

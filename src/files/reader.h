@@ -19,8 +19,9 @@ typedef struct Reader
 	char *buffer;
 	int capacity;
 	int length;
-	int64 dropped; /* bytes of text before the buffer */
-	bool at_end;   /* the buffer holds the rest of the file */
+	int64 dropped;	  /* bytes of text before the buffer */
+	bool at_end;	  /* the buffer holds the rest of the file */
+	bool at_bad_byte; /* what follows the buffer is not text */
 } Reader;
 
 /* A place ahead of the cursor.  It stays good until the cursor moves. */

@@ -110,6 +110,17 @@ for my $case (sort keys %cases)
 	is($got, $expected, "$case: the same result");
 }
 
+# The text that is read early for the worker must not fail the load early.
+append_to_file("$folder/broken.csv", "id\n" . "1\n" x 70_000 . "x\n" . "1\n" x 30_000 . "\xFF\n");
+for my $case ([ 'int', qr/invalid input syntax.*line 70002/s ], [ 'text', qr/invalid byte sequence.*line 100003/s ])
+{
+	my ($type, $error) = @{$case};
+	my $broken = "etl.step_files('$folder/broken.csv', columns => 'id $type')";
+
+	like(($node->psql('postgres', "SELECT FROM etl.rows($broken) AS t (id $type)"))[2],
+		$error, "the first fault in the file is reported: $type");
+}
+
 my $NARROW = "etl.step_files('$folder/narrow.csv', columns => 'id int', line_column => 'line')";
 
 # With room for one worker, the second load gets one only if the failed load's has gone.
