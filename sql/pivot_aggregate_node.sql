@@ -74,6 +74,12 @@ INSERT INTO queries VALUES
 ('key that only sorts', $$SELECT units::money, etl.pivot_jsonb(month, units, 'sum') FROM facts GROUP BY 1$$),
 ('literal name', $$SELECT region, etl.pivot_jsonb('all', units, 'sum') FROM facts GROUP BY region$$);
 
+-- An index's order is better than a spill.
+BEGIN;
+SET LOCAL work_mem = '64kB';
+EXPLAIN (COSTS OFF) SELECT id, etl.pivot_jsonb(month, units) FROM facts GROUP BY id;
+COMMIT;
+
 -- The server's plan would win where it finds an order, or few rows.
 SET enable_indexscan = off;
 SET cpu_operator_cost = 0.25;

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -26,6 +27,11 @@
 /* In calls of an operator: setting a grid up, and taking one value of a row into it. */
 #define SETUP_CALLS		1000
 #define CALLS_PER_VALUE 0.25
+
+/* A group's size as the aggregates declare it, and in tuples what writing and merging a row costs.
+ */
+#define GROUP_BYTES		 512
+#define TUPLES_PER_SPILL 4
 
 /* Workers send many groups in each of the Gather's rows. */
 #define GROUPS_PER_CHUNK 100
@@ -251,6 +257,15 @@ project_inputs(PlannerInfo *root, Path *path, List *inputs, List **columns)
 	return path;
 }
 
+/* Without this, the grid would also beat a plan that finds its input in order and needs no disk. */
+static Cost
+spilling_cost(double nrows, double ngroups)
+{
+	double share_in_memory = (double) get_hash_memory_limit() / (ngroups * GROUP_BYTES);
+
+	return TUPLES_PER_SPILL * cpu_tuple_cost * nrows * (1 - Min(share_in_memory, 1));
+}
+
 static void
 add_grid_path(PlannerInfo *root, RelOptInfo *rel, const Grouping *grouping, List *having,
 			  Path *input, bool is_partial)
@@ -265,6 +280,7 @@ add_grid_path(PlannerInfo *root, RelOptInfo *rel, const Grouping *grouping, List
 	adding = cpu_operator_cost *
 			 (SETUP_CALLS + CALLS_PER_VALUE * list_length(grouping->outputs) * input->rows);
 	path->rows = ((Path *) linitial(rel->pathlist))->rows;
+	adding += spilling_cost(input->rows, clamp_row_est(path->rows));
 	custom->custom_private = list_make5(
 		grouping->outputs, having, grid_spec_describe(&grouping->grid), columns, grouping->states);
 	custom->custom_private = lappend(custom->custom_private, grouping->row_types);
