@@ -133,11 +133,12 @@ SELECT checked($$SELECT k FROM facts GROUP BY k HAVING costly(etl.pivot_jsonb(mo
 
 -- An aggregate that only has the name of ours is left alone, as is one that is dropped while the query is planned.
 BEGIN;
-CREATE AGGREGATE etl.pivot_jsonb(int) (sfunc = int4larger, stype = int);
+CREATE AGGREGATE etl.pivot_jsonb(int) (sfunc = int4larger, stype = int, parallel = safe);
 SELECT checked('SELECT k, etl.pivot_jsonb(units) FROM facts GROUP BY k');
 CREATE FUNCTION drop_it() RETURNS int LANGUAGE sql AS 'DROP AGGREGATE IF EXISTS etl.pivot_jsonb(int); SELECT 1';
-CREATE FUNCTION estimated() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN drop_it(); END';
+CREATE FUNCTION estimated() RETURNS int STABLE PARALLEL SAFE LANGUAGE plpgsql AS 'BEGIN RETURN drop_it(); END';
 SET LOCAL client_min_messages = warning;
+SET LOCAL max_parallel_workers_per_gather = 2;
 \set VERBOSITY sqlstate
 SELECT etl.pivot_jsonb(units) FROM facts WHERE k = estimated();
 \set VERBOSITY default
