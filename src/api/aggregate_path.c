@@ -28,9 +28,10 @@
 #define SETUP_CALLS		1000
 #define CALLS_PER_VALUE 0.25
 
-/* A group's size as the aggregates declare it, and in tuples what writing and merging a row costs.
- */
-#define GROUP_BYTES		 512
+/* A group's size, as the aggregates declare it. */
+#define GROUP_BYTES 512
+
+/* In tuples processed: writing a row to disk and merging it again. */
 #define TUPLES_PER_SPILL 4
 
 /* Workers send many groups in each of the Gather's rows. */
