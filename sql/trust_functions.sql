@@ -51,7 +51,7 @@ EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
     RETURN SQLERRM;
 END $$;
 CREATE VIEW statements AS
-SELECT statement, prokind, varied.position, value
+SELECT statement, prokind, proargtypes[0]::regtype AS first_type, varied.position, value
 FROM arguments varied JOIN functions f ON f.oid = function, odd(type) AS value,
      LATERAL (SELECT string_agg(prefix || CASE WHEN position = varied.position THEN value ELSE sound(name, type) END,
                                 ', ' ORDER BY position) AS list
@@ -66,10 +66,12 @@ SELECT count(*) > 1000, count(*) FILTER (WHERE state = 'ok') > 100 FROM calls;
 SELECT statement FROM calls WHERE state ~ '^XX' ORDER BY 1;
 
 -- A procedure that commits cannot be called where errors are caught.  Each argument is followed by its error, if any.
+-- The form that takes a flow's name hands its other arguments on.
 \set VERBOSITY sqlstate
 \set ECHO none
 SELECT format('SELECT %L', position || ': ' || left(value, 30)), statement FROM statements
-WHERE prokind = 'p' AND state_of('SELECT ' || value) = 'ok' ORDER BY position, value COLLATE "C" \gexec
+WHERE prokind = 'p' AND (first_type = 'etl.flow'::regtype OR position = 1) AND state_of('SELECT ' || value) = 'ok'
+ORDER BY first_type::text, position, value COLLATE "C" \gexec
 \set ECHO all
 \set VERBOSITY default
 SELECT status, count(*) FROM log GROUP BY 1 ORDER BY 1;
