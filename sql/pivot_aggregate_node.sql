@@ -114,6 +114,44 @@ SELECT etl.pivot_agg(NULL::months, replace(month, 'mar', 'may'), units, 'sum') F
 SELECT etl.pivot_jsonb(month, units, 'median') FROM facts GROUP BY region;
 SELECT etl.pivot_jsonb(month, units, 'median') FROM facts WHERE id + 0 <> id GROUP BY region;
 
+-- The server needs a collation only once it has two values to compare.
+SELECT checked($$SELECT min(a || b) COLLATE "C", etl.pivot_jsonb(a, id)
+                 FROM (SELECT id, region COLLATE "C" a, month COLLATE "POSIX" b FROM facts OFFSET 0) s GROUP BY id$$);
+
+-- The cheap conditions of HAVING come first.
+CREATE FUNCTION costly(cells jsonb) RETURNS boolean STABLE COST 1000 LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE 'called for %', cells;
+END $$;
+SELECT checked($$SELECT k FROM facts GROUP BY k HAVING costly(etl.pivot_jsonb(month, units, 'sum')) AND count(*) > 1000$$);
+
+-- An aggregate that only has the name of ours is left alone, as is one that is dropped while the query is planned.
+BEGIN;
+CREATE AGGREGATE etl.pivot_jsonb(int) (sfunc = int4larger, stype = int);
+SELECT checked('SELECT k, etl.pivot_jsonb(units) FROM facts GROUP BY k');
+CREATE FUNCTION drop_it() RETURNS int LANGUAGE sql AS 'DROP AGGREGATE IF EXISTS etl.pivot_jsonb(int); SELECT 1';
+CREATE FUNCTION estimated() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN drop_it(); END';
+SET LOCAL client_min_messages = warning;
+\set VERBOSITY sqlstate
+SELECT etl.pivot_jsonb(units) FROM facts WHERE k = estimated();
+\set VERBOSITY default
+ROLLBACK;
+
+-- A batch of toasted values is not unpacked all at once.  Each comparison looks at the memory in use.
+CREATE TYPE document AS (body text);
+CREATE FUNCTION compare(document, document) RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+    ASSERT (SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE name = 'etl pivot scratch') < 2000000;
+    RETURN 1;
+END $$;
+CREATE FUNCTION precedes(a document, b document) RETURNS boolean RETURN compare(a, b) < 0;
+CREATE OPERATOR < (leftarg = document, rightarg = document, function = precedes);
+CREATE OPERATOR CLASS documents DEFAULT FOR TYPE document USING btree AS OPERATOR 1 <, FUNCTION 1 compare(document, document);
+CREATE TABLE texts (id int, document document);
+ALTER TABLE texts ALTER document SET STORAGE EXTERNAL;
+INSERT INTO texts SELECT id, ROW(repeat('x', 100000 + id))::document FROM generate_series(1, 50) id;
+SELECT id % 2, length(etl.pivot_jsonb(true, document, 'max') #>> '{true,body}') FROM texts GROUP BY 1 ORDER BY 1;
+
 -- A kept plan checks the rights of whoever runs it.
 BEGIN;
 CREATE ROLE regress_node_reader;
