@@ -63,6 +63,10 @@ FROM generate_series(0, 79) shift, unnest('{UTF8,GB18030}'::text[]) encoding GRO
 SELECT count(*) FROM read_text(E'n,a\n1,"' || repeat(E'x""\n', 500000) || E'"\n2,y\n');
 SELECT n, a = repeat(E'x"\n', 500000) FROM got;
 
+-- Records that only together pass the limit, right below a header that leaves its search open.
+CALL shell($$(echo n,a; for n in 1 2 3; do printf $n,; head -c 23000000 /dev/zero | tr '\0' x; echo; done) > long.csv$$);
+SELECT n, length(a) FROM etl.rows(etl.step_files(at('long.csv'), columns => 'n int, b', other_type => 'text', missing => 'null')) AS t (n int, a text);
+
 -- Bad rows anywhere in a batch cost no good one.
 CREATE TABLE mixed AS SELECT n, n % 97 < 2 OR n BETWEEN 1000 AND 1600 AS is_bad FROM generate_series(1, 20000) n;
 SELECT line FROM read_text(

@@ -6,12 +6,14 @@
 
 #include <limits.h>
 
+#include "access/detoast.h"
 #include "access/htup_details.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "core/batch.h"
 #include "core/names.h"
 
@@ -49,6 +51,14 @@ batch_buffer_create(int ncolumns)
 	return buffer;
 }
 
+/* Call this for each value of variable length in a row that may have a toasted one. */
+void
+batch_buffer_count_toasted(BatchBuffer *buffer, Datum varlena)
+{
+	if (VARATT_IS_EXTERNAL(DatumGetPointer(varlena)))
+		buffer->toasted_bytes += toast_raw_datum_size(varlena);
+}
+
 /* Call this outside buffer->memory. */
 void
 batch_buffer_send(BatchBuffer *buffer, Consumer *consumer)
@@ -57,6 +67,7 @@ batch_buffer_send(BatchBuffer *buffer, Consumer *consumer)
 	if (buffer->batch.nrows > 0)
 		consumer->consume(consumer, &buffer->batch);
 	buffer->batch.nrows = 0;
+	buffer->toasted_bytes = 0;
 	MemoryContextReset(buffer->memory);
 }
 

@@ -15,7 +15,7 @@
 /* Enough rows to hide a call's cost and to prefetch over; few enough to cache. */
 #define BATCH_ROWS 256
 
-/* A producer that copies values sends its batch once it holds this much. */
+/* A producer sends its batch once it holds this much, or a consumer might fetch as much. */
 #define BATCH_BYTES (256 * 1024)
 
 /* For prefetching.  The server's own figure is an upper bound, meant for padding. */
@@ -79,12 +79,14 @@ typedef struct BatchBuffer
 	int capacity; /* in rows; less than BATCH_ROWS when they are very wide */
 	int ncolumns;
 	MemoryContext memory; /* for values; reset when the batch has been sent */
+	Size toasted_bytes;	  /* what its pointers into TOAST tables stand for */
 } BatchBuffer;
 
 /* Takes rows that lead nowhere, as past the step that a preview shows. */
 extern Consumer discarding_consumer;
 
 extern BatchBuffer *batch_buffer_create(int ncolumns);
+extern void batch_buffer_count_toasted(BatchBuffer *buffer, Datum varlena);
 extern void batch_buffer_send(BatchBuffer *buffer, Consumer *consumer);
 
 extern int consumer_values_read(Consumer *consumer);
@@ -96,7 +98,7 @@ static inline bool
 batch_buffer_is_full(const BatchBuffer *buffer)
 {
 	return buffer->batch.nrows == buffer->capacity ||
-		   buffer->memory->mem_allocated > (Size) BATCH_BYTES;
+		   buffer->memory->mem_allocated + buffer->toasted_bytes > (Size) BATCH_BYTES;
 }
 
 static inline void

@@ -19,6 +19,9 @@
 #define MAX_TITLE_LINES 100 /* how far down a header is looked for */
 #define SAMPLE_ROWS		20	/* how many rows show the layout */
 
+/* All that is looked at stays in memory, so neither search goes on past this. */
+#define MAX_SEARCHED_BYTES (4 * 1024 * 1024)
+
 /* Room for a trailing delimiter after the last possible column. */
 #define MAX_FIELDS (MAX_FILE_COLUMNS + 1)
 
@@ -142,7 +145,9 @@ sample_rows(Search *search, const Candidate *header, Lookahead place)
 {
 	Sample sample = {.nfields = header->nfields};
 
-	for (int i = 0; i < MAX_TITLE_LINES && sample.nrows < SAMPLE_ROWS; i++)
+	for (int i = 0; i < MAX_TITLE_LINES && sample.nrows < SAMPLE_ROWS &&
+					place.bytes - header->end.bytes < MAX_SEARCHED_BYTES;
+		 i++)
 	{
 		Candidate row = look_at(search, header->dialect, place);
 
@@ -273,7 +278,8 @@ find_by_names(Search *search, const Shape *wanted)
 		else if (line.score == best.score && best.filled == 1 && line.filled > 1)
 			unclear = true; /* the lone name may be a title */
 		fullest = Max(fullest, line.filled);
-	} while (--nlines > 0 && reader_peek_line(search->reader, &place));
+	} while (--nlines > 0 && reader_peek_line(search->reader, &place) &&
+			 place.bytes - search->first.bytes < MAX_SEARCHED_BYTES);
 
 	if (best.score == 0)
 		refuse_layout(

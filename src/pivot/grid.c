@@ -12,12 +12,10 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "executor/nodeHash.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "storage/shmem.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "core/names.h"
@@ -85,13 +83,6 @@ grid_create(const GridSpec *spec, GridOverflow overflow, void *arg)
 
 	for (int i = 0; i < spec->nnames; i++)
 		shape_add_copy(name_shape, &spec->input->columns[spec->nkeys + i]);
-	for (int i = 0; i < spec->input->ncolumns; i++)
-	{
-		Oid type = spec->input->columns[i].type;
-
-		if (get_typlen(type) == -1 && type != NUMERICOID)
-			grid->long_columns = lappend_int(grid->long_columns, i);
-	}
 
 	/* A quarter is left for the buffers of spill files. */
 	grid->limit = Max(limit - limit / 4, MIN_MEMORY);

@@ -39,7 +39,6 @@ typedef struct Grid
 	const GridSpec *spec;
 	NameTable *names;
 	KeyTable *keys;
-	List *long_columns;	   /* of the input: those whose values may be far larger than a row */
 	MemoryContext memory;  /* keys and cells */
 	MemoryContext scratch; /* reset after each call */
 	Size limit;

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/detoast.h"
 #include "utils/memutils.h"
 
 #include "pivot/grid_private.h"
@@ -124,8 +123,8 @@ send_loose_rows(Grid *grid, const Batch *batch, Placement *place)
 }
 
 /* Each stage runs over the whole batch, so that its cache misses overlap. */
-static void
-add_batch(Grid *grid, const Batch *batch)
+void
+grid_add(Grid *grid, const Batch *batch)
 {
 	MemoryContext caller = MemoryContextSwitchTo(grid->scratch);
 	Placement place;
@@ -139,45 +138,4 @@ add_batch(Grid *grid, const Batch *batch)
 		send_loose_rows(grid, batch, &place);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(grid->scratch);
-}
-
-/* How many leading rows to take so that no column's toasted values come to much over BATCH_BYTES.
- */
-static int
-rows_that_fit(const Grid *grid, const Row *rows, int nrows)
-{
-	ListCell *cell;
-
-	foreach(cell, grid->long_columns)
-	{
-		int column = lfirst_int(cell);
-		Size bytes = 0;
-
-		for (int i = 0; i < nrows; i++)
-		{
-			Datum value = rows[i].values[column];
-
-			if (rows[i].nulls[column] || likely(!VARATT_IS_EXTERNAL(DatumGetPointer(value))))
-				continue;
-			bytes += toast_raw_datum_size(value);
-			if (bytes >= BATCH_BYTES)
-				nrows = i + 1;
-		}
-	}
-	return nrows;
-}
-
-/* A source counts a toasted value as its pointer, but here it is fetched, and kept for the batch.
- */
-void
-grid_add(Grid *grid, const Batch *batch)
-{
-	for (int done = 0; done < batch->nrows;)
-	{
-		Row *rows = batch->rows + done;
-		Batch part = {rows_that_fit(grid, rows, batch->nrows - done), rows};
-
-		add_batch(grid, &part);
-		done += part.nrows;
-	}
 }

@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "core/function.h"
 #include "core/names.h"
 #include "pivot/datum_io.h"
 #include "pivot/group_result.h"
@@ -51,7 +52,48 @@ create_common(const GroupKind *kind, MemoryContext memory)
 	return common;
 }
 
-/* Each argument keeps its own collation; only a window function cannot tell them apart. */
+/* Could it be the call whose transition function this is? */
+static bool
+may_be_calling(const WindowFunc *call, FunctionCallInfo fcinfo)
+{
+	if (call->inputcollid != PG_GET_COLLATION() || list_length(call->args) != PG_NARGS() - 1 ||
+		!(is_etl_function(call->winfnoid, "pivot_agg") ||
+		  is_etl_function(call->winfnoid, "pivot_jsonb")))
+		return false;
+	for (int i = 1; i < PG_NARGS(); i++)
+	{
+		if (exprType(list_nth(call->args, i - 1)) != get_fn_expr_argtype(fcinfo->flinfo, i))
+			return false;
+	}
+	return true;
+}
+
+/* A window does not say which of its calls is at work, so all that might be have to agree. */
+static Oid
+collation_in_window(FunctionCallInfo fcinfo, int argument)
+{
+	List *collations = NIL;
+	ListCell *cell;
+
+	foreach(cell, castNode(WindowAggState, fcinfo->context)->funcs)
+	{
+		const WindowFunc *call = ((WindowFuncExprState *) lfirst(cell))->wfunc;
+
+		if (may_be_calling(call, fcinfo))
+			collations = list_append_unique_oid(collations,
+												exprCollation(list_nth(call->args, argument - 1)));
+	}
+	if (list_length(collations) > 1)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INDETERMINATE_COLLATION),
+			 errmsg(
+				 "two pivot aggregates over one window differ in the collations of their arguments"),
+			 errhint("Compute one of them in a subquery.")));
+	return collations != NIL ? linitial_oid(collations) : PG_GET_COLLATION();
+}
+
+/* Each argument keeps its own collation, where the server would give one for the whole call. */
 static void
 describe_argument(FunctionCallInfo fcinfo, int argument, Oid *type, Oid *collation)
 {
@@ -60,7 +102,7 @@ describe_argument(FunctionCallInfo fcinfo, int argument, Oid *type, Oid *collati
 	*type = get_fn_expr_argtype(fcinfo->flinfo, argument);
 	*collation =
 		call ? exprCollation((Node *) list_nth_node(TargetEntry, call->args, argument - 1)->expr)
-			 : PG_GET_COLLATION();
+			 : collation_in_window(fcinfo, argument);
 	if (*type == UNKNOWNOID)
 		*type = TEXTOID;
 	if (!type_is_collatable(*type))

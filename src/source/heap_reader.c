@@ -207,7 +207,8 @@ deform_old_tuple(HeapReader *reader, HeapTupleHeader header, uint32 length, Row 
 	row->stored = NULL;
 }
 
-static void
+/* Returns whether some value is in a TOAST table. */
+static bool
 read_tuples(HeapReader *reader, Page page, const OffsetNumber *offsets, int count, Row *rows)
 {
 	int nwanted = reader->nwanted;
@@ -223,12 +224,12 @@ read_tuples(HeapReader *reader, Page page, const OffsetNumber *offsets, int coun
 
 		rows[i].stored = whole_tuple ? tuple : NULL;
 		rows[i].stored_length = ItemIdGetLength(item);
+		infomasks |= tuple->t_infomask;
 		if (unlikely(HeapTupleHeaderGetNatts(tuple) < nwanted))
 		{
 			deform_old_tuple(reader, tuple, ItemIdGetLength(item), &rows[i]);
 			continue;
 		}
-		infomasks |= tuple->t_infomask;
 		tuples.headers[ntuples] = tuple;
 		tuples.cursors[ntuples] = (char *) tuple + tuple->t_hoff;
 		tuples.rows[ntuples++] = &rows[i];
@@ -251,6 +252,29 @@ read_tuples(HeapReader *reader, Page page, const OffsetNumber *offsets, int coun
 			rows[i].nulls[repeat->column] = rows[i].nulls[repeat->original];
 		}
 	}
+	return (infomasks & HEAP_HASEXTERNAL) != 0;
+}
+
+/* How many of the rows, at least one, the buffer can take if their values are fetched. */
+static int
+rows_that_fit(const HeapReader *reader, BatchBuffer *buffer, const Row *rows, int count)
+{
+	int nfitting = 0;
+
+	do
+	{
+		const Row *row = &rows[nfitting++];
+
+		for (int i = 0; i < reader->nread; i++)
+		{
+			const Attribute *attribute = &reader->attributes[i];
+
+			if (attribute->length == -1 && attribute->column != NO_COLUMN &&
+				!row->nulls[attribute->column])
+				batch_buffer_count_toasted(buffer, row->values[attribute->column]);
+		}
+	} while (nfitting < count && !batch_buffer_is_full(buffer));
+	return nfitting;
 }
 
 /*
@@ -289,9 +313,11 @@ take_page(HeapReader *reader, BatchBuffer *buffer)
 	HeapScanDesc scan = (HeapScanDesc) reader->node->ss_currentScanDesc;
 	int count =
 		Min((int) (scan->rs_ntuples - scan->rs_cindex), buffer->capacity - buffer->batch.nrows);
+	Row *rows = &buffer->batch.rows[buffer->batch.nrows];
 
-	read_tuples(reader, BufferGetPage(scan->rs_cbuf), &scan->rs_vistuples[scan->rs_cindex], count,
-				&buffer->batch.rows[buffer->batch.nrows]);
+	if (read_tuples(reader, BufferGetPage(scan->rs_cbuf), &scan->rs_vistuples[scan->rs_cindex],
+					count, rows))
+		count = rows_that_fit(reader, buffer, rows, count);
 	buffer->batch.nrows += count;
 	scan->rs_cindex += count - 1;
 	if (pgstat_should_count_relation(table))
@@ -316,7 +342,7 @@ heap_reader_fill(HeapReader *reader, BatchBuffer *buffer)
 		step(reader);
 	}
 	while (!reader->has_ended && buffer->batch.nrows < buffer->capacity / 2 &&
-		   reader->npinned < MAX_PINNED_PAGES)
+		   reader->npinned < MAX_PINNED_PAGES && !batch_buffer_is_full(buffer))
 	{
 		reader->pinned[reader->npinned++] = take_page(reader, buffer);
 		step(reader);

@@ -156,6 +156,9 @@ take_values(PlanReader *reader, TupleTableSlot *slot, Row *row)
 		Datum value = slot->tts_values[columns[i].position];
 		bool isnull = slot->tts_isnull[columns[i].position];
 
+		if (columns[i].length == -1 && !isnull &&
+			unlikely(VARATT_IS_EXTERNAL(DatumGetPointer(value))))
+			batch_buffer_count_toasted(reader->buffer, value);
 		if (columns[i].length != 0 && !isnull)
 			value = value_copy(&reader->copies, value, columns[i].length);
 		values[i] = value;

@@ -57,4 +57,20 @@ is(query(<<~'SQL'), '{"Ete": 3, "Hiver": 1}|{"1": "ete"}|{"1": "Ete"}', 'an aggr
 	FROM seasons
 	SQL
 
+query(<<~'SQL');
+	CREATE TABLE pairs (plain text, blind text COLLATE blind, bytewise text COLLATE "C");
+	INSERT INTO pairs VALUES ('a', 'x', 'k'), ('A', 'Y', 'k');
+	SQL
+for my $arguments (q{plain, blind, 'max'}, q{bytewise, blind, 'max'})
+{
+	is(
+		query("SELECT etl.pivot_jsonb($arguments) OVER () FROM pairs LIMIT 1"),
+		query("SELECT etl.pivot_jsonb($arguments) FROM pairs"),
+		"so does a window: $arguments"
+	);
+}
+my (undef, undef, $error) = $node->psql('postgres',
+	q{SELECT etl.pivot_jsonb(plain, blind, 'max') OVER (), etl.pivot_jsonb(blind, plain, 'max') OVER () FROM pairs});
+like($error, qr/differ in the collations/, 'calls that a window cannot tell apart are refused');
+
 done_testing();
