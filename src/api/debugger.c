@@ -22,8 +22,10 @@
 #include "utils/syscache.h"
 
 #include "api/run.h"
+#include "core/execute.h"
 #include "core/names.h"
 #include "core/table.h"
+#include "core/table_ddl.h"
 
 PG_FUNCTION_INFO_V1(etl_run_to);
 PG_FUNCTION_INFO_V1(etl_resume);

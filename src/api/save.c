@@ -10,7 +10,7 @@
 #include "utils/lsyscache.h"
 
 #include "api/call.h"
-#include "core/table.h"
+#include "core/execute.h"
 
 PG_FUNCTION_INFO_V1(etl_save);
 

@@ -12,7 +12,7 @@
 
 #include "api/rows.h"
 #include "core/names.h"
-#include "core/table.h"
+#include "core/table_ddl.h"
 
 PG_FUNCTION_INFO_V1(etl_sql);
 PG_FUNCTION_INFO_V1(etl_pivot_sql);

@@ -18,6 +18,8 @@
 #include "utils/snapmgr.h"
 
 #include "core/table.h"
+#include "core/table_ddl.h"
+#include "core/table_lock.h"
 #include "files/input.h"
 #include "files/ledger.h"
 

@@ -14,7 +14,7 @@
 #include "utils/memutils.h"
 
 #include "core/names.h"
-#include "core/table.h"
+#include "core/table_ddl.h"
 #include "files/ledger.h"
 #include "files/rows.h"
 

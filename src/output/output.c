@@ -22,6 +22,7 @@
 #include "utils/snapmgr.h"
 
 #include "core/evaluator.h"
+#include "core/execute.h"
 #include "core/names.h"
 #include "core/table.h"
 #include "output/bulk_insert.h"
@@ -165,6 +166,28 @@ truncate_tables(Outputs *outputs)
 	execute_sql(psprintf("TRUNCATE %s", names_join(names, ", ")));
 }
 
+/*
+ * Delete the rows that a snapshot shows, or without one all rows.  Where the
+ * transaction keeps its first snapshot, a newer row is a serialization failure.
+ */
+static uint64
+delete_rows(Oid table, Snapshot snapshot)
+{
+	const char *sql = psprintf("DELETE FROM %s", table_sql_name(table));
+	Snapshot latest;
+	uint64 count;
+
+	if (!IsolationUsesXactSnapshot())
+		return execute_in_snapshot(sql, snapshot, InvalidSnapshot);
+	CommandCounterIncrement();
+	latest = RegisterSnapshot(GetLatestSnapshot());
+	PushCopiedSnapshot(GetTransactionSnapshot());
+	count = execute_in_snapshot(sql, latest, GetActiveSnapshot());
+	PopActiveSnapshot();
+	UnregisterSnapshot(latest);
+	return count;
+}
+
 /* Rows go before the rows that they point to. */
 static void
 empty_tables(Outputs *outputs)
@@ -185,9 +208,9 @@ empty_tables(Outputs *outputs)
 		run_enter(outputs->run, report);
 
 		/* A flow that rewrites its target must not delete rows that came too late to be read. */
-		count = table_delete_rows(table, footprint_reads_table(&outputs->run->reads, table)
-											 ? run_snapshot(outputs->run)
-											 : InvalidSnapshot);
+		count = delete_rows(table, footprint_reads_table(&outputs->run->reads, table)
+									   ? run_snapshot(outputs->run)
+									   : InvalidSnapshot);
 		run_note(outputs->run, report, psprintf(UINT64_FORMAT " deleted", count));
 		deleted = lappend_oid(deleted, table);
 	}

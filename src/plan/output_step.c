@@ -15,6 +15,8 @@
 #include "core/names.h"
 #include "core/rejects.h"
 #include "core/table.h"
+#include "core/table_ddl.h"
+#include "core/table_lock.h"
 #include "plan/steps.h"
 
 static RangeVar *
