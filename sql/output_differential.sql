@@ -38,6 +38,9 @@ SELECT compare('CREATE TABLE t (a int GENERATED ALWAYS AS (1) STORED, b text)', 
 SELECT compare('CREATE TABLE t (a int, b text, g int GENERATED ALWAYS AS (10 / (a - 4)) STORED CHECK (g <> 5))', :'ten');
 SELECT compare($$CREATE FUNCTION so_far() RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN count(*) FROM t; END';
                  CREATE TABLE t (a int, b text, n bigint DEFAULT so_far())$$, :'ten');
+-- array_append gives a value that the next function may change in place, if it is handed over as it is.
+SELECT compare($$CREATE TABLE t (a int, b text, c int[] DEFAULT array_append('{1}', 2 + 0 * length(now()::text))
+                                 CHECK (array_append(c, a) <> '{}'))$$, :'ten');
 
 -- Domains, given and omitted
 SELECT compare('CREATE DOMAIN small AS int CHECK (VALUE < 9); CREATE TABLE t (a small, b text)', :'ten');
@@ -61,6 +64,14 @@ SELECT compare('CREATE TABLE t (r int4range, EXCLUDE USING gist (r WITH &&))',
                'SELECT int4range(i * i, i * i + 6) AS r FROM generate_series(1, 6) i');
 SELECT compare($$CREATE TABLE t (a int, b text); CREATE INDEX ON t USING gin (to_tsvector('simple', b));
                  CREATE INDEX ON t USING hash (b); CREATE INDEX ON t USING brin (a)$$, :'ten');
+-- An operator class may refuse a value, in an index that is not unique or in a partition key.
+SELECT $$CREATE FUNCTION picky(a int, b int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+         AS 'BEGIN RETURN btint4cmp(a, b) + 0 / (a - 5) / (b - 5) FROM pg_am LIMIT 1; END';
+         CREATE OPERATOR CLASS picky FOR TYPE int USING btree AS
+         OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >, FUNCTION 1 picky(int, int);$$ AS picky \gset
+SELECT compare(:'picky' || 'CREATE TABLE t (a int, b text); CREATE INDEX ON t (a picky)', :'ten');
+SELECT compare(:'picky' || $$CREATE TABLE t (a int, b text) PARTITION BY RANGE (a picky);
+                             CREATE TABLE part PARTITION OF t FOR VALUES FROM (0) TO (99)$$, :'ten');
 
 -- Foreign keys
 \set parent 'CREATE TABLE p (a int PRIMARY KEY); INSERT INTO p SELECT generate_series(1, 8);'
@@ -96,6 +107,14 @@ SELECT compare(:'plain' || $$CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsq
                              'BEGIN IF count(*) < 2500 FROM t THEN RAISE ''too few''; END IF; RETURN NULL; END';
                              CREATE TRIGGER r AFTER INSERT ON t FOR EACH ROW WHEN (NEW.a = 1) EXECUTE FUNCTION f()$$,
                :'many');
+
+-- Another table access method, for which a stock server has only the heap's handler
+SELECT compare($$CREATE ACCESS METHOD twin TYPE TABLE HANDLER heap_tableam_handler;
+                 CREATE TABLE t (a int PRIMARY KEY, b text) USING twin$$, :'repeats');
+SELECT compare($$CREATE ACCESS METHOD twin TYPE TABLE HANDLER heap_tableam_handler;
+                 CREATE TABLE t (a int, b text) PARTITION BY LIST (a);
+                 CREATE TABLE one PARTITION OF t FOR VALUES IN (1);
+                 CREATE TABLE rest PARTITION OF t DEFAULT USING twin$$, :'ten');
 
 -- Partitions with three layouts, and a second level
 SELECT $$CREATE TABLE t (x int, a int, b text NOT NULL) PARTITION BY LIST ((a % 4));

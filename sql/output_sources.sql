@@ -34,6 +34,26 @@ FROM unnest(ARRAY['stable_count(i)', 'volatile_count(i)', '(SELECT count(*) FROM
      unnest('{append, replace, truncate}'::text[]) mode, unnest('{f, t}'::boolean[]) after_split ORDER BY 1;
 SELECT paths(copy_flow('SELECT volatile_count(1) AS n', 'seen'));
 
+-- The table's own stable functions see what an INSERT after the DELETE or UPDATE would: the same on both paths.
+CREATE TABLE stock (id int PRIMARY KEY, n int);
+CREATE FUNCTION total() RETURNS bigint STABLE LANGUAGE plpgsql AS 'BEGIN RETURN coalesce(sum(n), 0) FROM stock; END';
+CREATE FUNCTION tell() RETURNS trigger STABLE LANGUAGE plpgsql
+AS $$ BEGIN PERFORM set_config('test.told', total()::text, false); RETURN NULL; END $$;
+ALTER TABLE stock ADD total bigint DEFAULT total();
+CREATE TRIGGER tell AFTER INSERT ON stock FOR EACH ROW EXECUTE FUNCTION tell();
+CREATE VIEW stock_view AS TABLE stock;
+CREATE FUNCTION totals_seen(target text, mode text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    flow etl.flow := copy_flow('SELECT generate_series(1, 3) AS id, 1 AS n', target, mode, 'id', batch_size => 1);
+BEGIN
+    DELETE FROM stock;
+    INSERT INTO stock VALUES (1, 100);
+    PERFORM run(flow);
+    RETURN format('default %s, trigger %s; %s', total, current_setting('test.told'), paths(flow)) FROM stock WHERE id = 3;
+END $$;
+SELECT mode, totals_seen(target, mode)
+FROM unnest('{replace, upsert}'::text[]) mode, unnest('{stock, stock_view}'::text[]) target ORDER BY mode, target;
+
 -- A pivot's fill reads the table that it then widens and truncates.
 CREATE TABLE filled (id int, a text);
 INSERT INTO filled VALUES (0, repeat('x', 3));

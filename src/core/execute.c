@@ -4,9 +4,19 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "executor/spi.h"
+#include "utils/snapmgr.h"
 
 #include "core/execute.h"
+
+/* Make the snapshot active that a statement would get now.  The caller pops it. */
+void
+push_statement_snapshot(void)
+{
+	CommandCounterIncrement();
+	PushCopiedSnapshot(GetTransactionSnapshot());
+}
 
 /* Changing a row that "crosscheck" cannot see is a serialization failure.  Both are optional. */
 uint64

@@ -7,6 +7,7 @@
 
 #include "utils/snapshot.h"
 
+extern void push_statement_snapshot(void);
 extern uint64 execute_sql(const char *sql);
 extern uint64 execute_in_snapshot(const char *sql, Snapshot snapshot, Snapshot crosscheck);
 

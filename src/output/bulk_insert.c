@@ -22,6 +22,7 @@
 #include "commands/trigger.h"
 #include "executor/nodeModifyTable.h"
 #include "miscadmin.h"
+#include "utils/expandeddatum.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -234,6 +235,13 @@ bulk_insert_begin(Run *run, const Destination *destination, const InsertPlan *pl
 	return bulk;
 }
 
+/* What stable functions in defaults, checks and triggers see: the snapshot active at the start. */
+Snapshot
+bulk_insert_snapshot(const BulkInsert *bulk)
+{
+	return bulk->estate->es_snapshot;
+}
+
 /* Can a stored tuple be inserted without anybody looking at its values? */
 bool
 bulk_insert_takes_stored_tuples(const BulkInsert *bulk)
@@ -257,7 +265,13 @@ assemble(BulkInsert *bulk, const Row *row)
 		int source = bulk->sources[i];
 
 		if (source == NO_COLUMN)
-			slot->tts_values[i] = ExecEvalExpr(bulk->defaults[i], context, &slot->tts_isnull[i]);
+		{
+			Datum value = ExecEvalExpr(bulk->defaults[i], context, &slot->tts_isnull[i]);
+
+			/* A function in a check could otherwise change the value in place. */
+			slot->tts_values[i] = MakeExpandedObjectReadOnly(
+				value, slot->tts_isnull[i], TupleDescAttr(slot->tts_tupleDescriptor, i)->attlen);
+		}
 		else
 		{
 			slot->tts_values[i] = row->values[source];
@@ -349,6 +363,7 @@ bulk_insert_add(BulkInsert *bulk, StepReport *report, const Batch *batch)
 	Run *run = bulk->run;
 
 	bulk->report = report;
+	PushActiveSnapshot(bulk_insert_snapshot(bulk));
 	for (int done = 0; done < batch->nrows;)
 	{
 		Batch part = {Min(batch->nrows - done, bulk->max_rows - bulk->nqueued), batch->rows + done};
@@ -367,6 +382,7 @@ bulk_insert_add(BulkInsert *bulk, StepReport *report, const Batch *batch)
 			bulk_insert_flush(bulk);
 		done += part.nrows;
 	}
+	PopActiveSnapshot();
 }
 
 static void
@@ -549,6 +565,7 @@ bulk_insert_flush(BulkInsert *bulk)
 {
 	if (bulk->nqueued == 0)
 		return bulk->inserted;
+	PushActiveSnapshot(bulk_insert_snapshot(bulk));
 	if (bulk->needs_trial)
 		trial_write_rows(&bulk->trial, bulk->nqueued);
 	else
@@ -556,6 +573,7 @@ bulk_insert_flush(BulkInsert *bulk)
 		store_rows(bulk, 0, bulk->nqueued);
 		bulk->inserted += bulk->nqueued;
 	}
+	PopActiveSnapshot();
 	bulk->nqueued = 0;
 	tuple_arena_reset(&bulk->arena);
 	leave_command_unused();

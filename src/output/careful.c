@@ -85,7 +85,7 @@ reject_held(Trial *trial, int index, const Fault *fault)
 static void
 careful_consume(Consumer *self, const Batch *batch)
 {
-	Careful *careful = (Careful *) ((char *) self - offsetof(Careful, consumer));
+	Careful *careful = container_of(Careful, consumer, self);
 
 	careful->batch = batch;
 	trial_write_rows(&careful->trial, batch->nrows);

@@ -10,13 +10,14 @@
 
 #include "access/genam.h"
 #include "access/relation.h"
-#include "access/tableam.h"
+#include "access/xact.h"
 #include "catalog/partition.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
@@ -111,6 +112,14 @@ all_built_in(const Oid *families, int count)
 	return true;
 }
 
+static bool
+routes_by_built_in_order(Relation relation)
+{
+	PartitionKey key = RelationGetPartitionKey(relation);
+
+	return key == NULL || all_built_in(key->partopfamily, key->partnatts);
+}
+
 /* What the indexes of a table involve. */
 typedef struct IndexTraits
 {
@@ -130,15 +139,15 @@ index_traits(Relation relation)
 		Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
 		List *expressions =
 			list_concat(RelationGetIndexExpressions(index), RelationGetIndexPredicate(index));
+		bool built_in_order =
+			all_built_in(index->rd_opfamily, IndexRelationGetNumberOfKeyAttributes(index));
 		Footprint footprint = {0};
 
 		footprint_add(&footprint, (Node *) expressions);
 		traits.only_btree &= index->rd_rel->relam == BTREE_AM_OID;
-		traits.can_refuse |=
-			index->rd_index->indisunique || index->rd_index->indisexclusion || expressions != NIL;
-		traits.only_built_in &=
-			footprint_is_parallel_safe(&footprint) &&
-			all_built_in(index->rd_opfamily, IndexRelationGetNumberOfKeyAttributes(index));
+		traits.can_refuse |= index->rd_index->indisunique || index->rd_index->indisexclusion ||
+							 expressions != NIL || !built_in_order;
+		traits.only_built_in &= footprint_is_parallel_safe(&footprint) && built_in_order;
 		index_close(index, NoLock);
 	}
 	return traits;
@@ -177,7 +186,7 @@ table_obstacle(InsertPlan *plan, Relation relation, bool is_target, bool can_rej
 
 	if (kind == RELKIND_FOREIGN_TABLE)
 		return "a foreign table";
-	if (kind != RELKIND_PARTITIONED_TABLE && relation->rd_tableam != GetHeapamTableAmRoutine())
+	if (kind != RELKIND_PARTITIONED_TABLE && relation->rd_rel->relam != HEAP_TABLE_AM_OID)
 		return "storage other than the heap";
 	footprint_add(&footprint, (Node *) expressions);
 	if (footprint.may_see_writes)
@@ -191,7 +200,7 @@ table_obstacle(InsertPlan *plan, Relation relation, bool is_target, bool can_rej
 		/* Routing keeps what it opens past a rollback, and a failed function's leavings too. */
 		if (kind == RELKIND_PARTITIONED_TABLE)
 			footprint_add(&routing, (Node *) partition_expressions(relation));
-		if (routing.runs_user_code)
+		if (routing.runs_user_code || !routes_by_built_in_order(relation))
 			return "a function in a partition key, with rejects";
 
 		/* Other methods keep pins and caches that would not survive a rollback. */
@@ -228,6 +237,26 @@ plan_obstacle(const PlannedStmt *statement, Oid table)
 	return footprint.may_see_writes ? "a default that may read the table" : NULL;
 }
 
+/*
+ * The table and its partitions, as routing sees them: a transaction that keeps
+ * its first snapshot still writes to a partition that is being detached.
+ */
+static List *
+lock_routing_targets(Oid table)
+{
+	List *tables = list_make1_oid(table);
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_PARTITIONED_TABLE)
+			tables = list_concat(tables, find_inheritance_children_extended(
+											 lfirst_oid(cell), !IsolationUsesXactSnapshot(),
+											 RowExclusiveLock, NULL, NULL));
+	}
+	return tables;
+}
+
 static const char *
 find_obstacle(InsertPlan *plan, Oid table, List *statements, bool can_reject)
 {
@@ -247,9 +276,7 @@ find_obstacle(InsertPlan *plan, Oid table, List *statements, bool can_reject)
 
 	plan->statement = linitial_node(PlannedStmt, statements);
 	obstacle = plan_obstacle(plan->statement, table);
-	plan->tables = kind == RELKIND_PARTITIONED_TABLE
-					   ? find_all_inheritors(table, RowExclusiveLock, NULL)
-					   : list_make1_oid(table);
+	plan->tables = lock_routing_targets(table);
 	foreach(cell, plan->tables)
 	{
 		if (obstacle != NULL)
@@ -284,7 +311,6 @@ insert_plan_create(Run *run, const Destination *destination, bool can_reject)
 static bool
 table_is_parallel_safe(Relation relation)
 {
-	PartitionKey key = RelationGetPartitionKey(relation);
 	IndexTraits indexes = index_traits(relation);
 	Footprint footprint = {0};
 
@@ -293,7 +319,7 @@ table_is_parallel_safe(Relation relation)
 
 	/* The members of a lock group ignore each other's page locks, which GIN relies on. */
 	return indexes.only_btree && indexes.only_built_in && footprint_is_parallel_safe(&footprint) &&
-		   (key == NULL || all_built_in(key->partopfamily, key->partnatts));
+		   routes_by_built_in_order(relation);
 }
 
 /* Can the leader insert in bulk while workers run?  No user code or nextval may be involved. */

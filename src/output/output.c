@@ -179,9 +179,8 @@ delete_rows(Oid table, Snapshot snapshot)
 
 	if (!IsolationUsesXactSnapshot())
 		return execute_in_snapshot(sql, snapshot, InvalidSnapshot);
-	CommandCounterIncrement();
+	push_statement_snapshot();
 	latest = RegisterSnapshot(GetLatestSnapshot());
-	PushCopiedSnapshot(GetTransactionSnapshot());
 	count = execute_in_snapshot(sql, latest, GetActiveSnapshot());
 	PopActiveSnapshot();
 	UnregisterSnapshot(latest);
@@ -304,6 +303,9 @@ outputs_begin(Outputs *outputs)
 	AfterTriggerBeginQuery();
 	if (reason_to_wait(outputs) == NULL)
 		empty_tables(outputs);
+
+	/* One for all, so that no writer's functions see the rows that another has flushed so far. */
+	push_statement_snapshot();
 	foreach(cell, outputs->writers)
 	{
 		Writer *writer = lfirst(cell);
@@ -313,6 +315,28 @@ outputs_begin(Outputs *outputs)
 		if (outputs->has_emptied && can_stream(outputs, writer))
 			writer_start_streaming(writer);
 	}
+	PopActiveSnapshot();
+}
+
+/* Fire the AFTER triggers of all bulk inserts, as those of the last one would fire. */
+static void
+end_bulk_statements(Outputs *outputs, const List *writers)
+{
+	Snapshot snapshot = run_snapshot(outputs->run);
+	ListCell *cell;
+
+	foreach(cell, writers)
+	{
+		BulkInsert *bulk = ((Writer *) lfirst(cell))->bulk;
+
+		if (bulk == NULL)
+			continue;
+		bulk_insert_end_statement(bulk);
+		snapshot = bulk_insert_snapshot(bulk);
+	}
+	PushActiveSnapshot(snapshot);
+	fire_after_triggers();
+	PopActiveSnapshot();
 }
 
 /* Call when all sources have ended. */
@@ -338,15 +362,10 @@ outputs_finish(Outputs *outputs)
 
 	foreach(cell, writers)
 		writer_write_held(lfirst(cell));
-	foreach(cell, writers)
-	{
-		if (((Writer *) lfirst(cell))->bulk != NULL)
-			bulk_insert_end_statement(((Writer *) lfirst(cell))->bulk);
-	}
 	run_enter(outputs->run, list_length(outputs->writers) == 1
 								? linitial(((Writer *) linitial(writers))->reports)
 								: NULL);
-	fire_after_triggers();
+	end_bulk_statements(outputs, writers);
 	foreach(cell, writers)
 	{
 		Writer *writer = lfirst(cell);

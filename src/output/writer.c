@@ -18,6 +18,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "core/execute.h"
 #include "core/names.h"
 #include "output/bulk_insert.h"
 #include "output/careful.h"
@@ -310,7 +311,9 @@ write_held_rows(Writer *writer)
 		rows = write_with_statements(writer, can_use_bulk);
 	if (rows != NULL)
 	{
+		push_statement_snapshot();
 		writer_start_streaming(writer);
+		PopActiveSnapshot();
 		spool_replay(rows, &replay.consumer);
 	}
 }
