@@ -4,10 +4,9 @@
  *
  * The executor is started on the real INSERT's plan, so the server checks the
  * rights and the read-only state and opens the table, its triggers and its
- * partition routing.  The plan is never run.  Instead each row is prepared
- * (defaults, routing, generated columns, constraints) and queued as a tuple,
- * and the queue is stored with table_multi_insert, followed by each row's index
- * entries and AFTER events.
+ * partition routing.  The plan is never run.  Instead each row is prepared and
+ * queued as a tuple, and the queue is stored with table_multi_insert, followed
+ * by each row's index entries and AFTER events.
  *
  * Preparing writes nothing, so under rejects a bad row costs little there.
  * Storing needs a trial only where an index or a trigger can still object.
@@ -20,18 +19,14 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "commands/trigger.h"
-#include "executor/nodeModifyTable.h"
 #include "miscadmin.h"
-#include "utils/expandeddatum.h"
-#include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
-#include "core/evaluator.h"
 #include "output/bulk_insert.h"
+#include "output/row_preparer.h"
 #include "output/trial.h"
-#include "output/tuple_former.h"
 
 /* Small enough to stay in the cache.  Partitions need more, to fill a page of each. */
 #define QUEUE_ROWS			   1024
@@ -39,23 +34,6 @@
 #define QUEUE_PARTITION_FACTOR 32
 
 #define NO_ROW (-1)
-
-/* A table that stores rows: the target, or one of its partitions. */
-typedef struct Leaf
-{
-	Oid table; /* the hash key */
-	ResultRelInfo *info;
-	AttrMap *from_root; /* NULL if it has the target's layout */
-	TupleFormer *former;
-	TupleTableSlot *values; /* for a row that has to be changed */
-	TupleTableSlot *stored; /* for a tuple that has been inserted */
-	bool computes_columns;
-	bool has_constraints;
-	bool has_followers; /* indexes or triggers */
-
-	int first_queued; /* while storing, its rows are chained */
-	struct Leaf *next_used;
-} Leaf;
 
 typedef struct Queued
 {
@@ -75,21 +53,12 @@ struct BulkInsert
 	const InsertPlan *plan;
 	bool can_reject;
 	bool needs_trial;
-	bool can_fail; /* in preparing a row */
 	MemoryContext memory;
-	ResourceOwner owner;
 	QueryDesc *executor;
 	EState *estate;
 	ModifyTableState *insert;
+	RowPreparer *preparer;
 
-	/* Each of the target's attributes is an input column, or else computed. */
-	int *sources;
-	ExprState **defaults;
-	bool is_complete; /* the input has every attribute, in order */
-	TupleTableSlot *assembled;
-
-	HTAB *leaves;
-	Leaf *last_leaf;
 	BulkInsertState pinned; /* keeps the page being filled */
 	Leaf *pinned_leaf;
 
@@ -108,73 +77,6 @@ struct BulkInsert
 static void write_queued(Trial *trial, int first, int count);
 static void reject_queued(Trial *trial, int index, const Fault *fault);
 
-static Leaf *
-open_leaf(BulkInsert *bulk, ResultRelInfo *info)
-{
-	Relation relation = info->ri_RelationDesc;
-	Oid table = RelationGetRelid(relation);
-	bool found;
-	Leaf *leaf = hash_search(bulk->leaves, &table, HASH_ENTER, &found);
-	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
-	const TupleConversionMap *map;
-	MemoryContext caller;
-	TupleDesc descriptor;
-
-	if (found)
-		return leaf;
-
-	/* ATTACH PARTITION does not wait for us, and the newcomer could be any kind of table. */
-	if (!list_member_oid(bulk->plan->tables, table))
-		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-						errmsg("partition \"%s\" was attached while rows were being written",
-							   RelationGetRelationName(relation)),
-						errhint("Run the call again.")));
-	caller = MemoryContextSwitchTo(bulk->memory);
-
-	/* A copy, so that slots need not pin it. */
-	descriptor = CreateTupleDescCopyConstr(RelationGetDescr(relation));
-	map = info->ri_RootResultRelInfo ? compat_root_to_leaf_map(info, bulk->estate) : NULL;
-	if (relation->rd_rel->relhasindex && info->ri_IndexRelationDescs == NULL)
-		ExecOpenIndices(info, false);
-	*leaf = (Leaf){
-		.table = table,
-		.info = info,
-		.from_root = map ? map->attrMap : NULL,
-		.former = tuple_former_create(descriptor),
-		.values = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual),
-		.stored = MakeSingleTupleTableSlot(descriptor, &TTSOpsHeapTuple),
-		.computes_columns = constraints != NULL && constraints->has_generated_stored,
-		.has_constraints = constraints != NULL,
-		.has_followers = info->ri_NumIndices > 0 || info->ri_TrigDesc != NULL,
-		.first_queued = NO_ROW,
-	};
-	MemoryContextSwitchTo(caller);
-	return leaf;
-}
-
-/* Take defaults and the places of the columns from the INSERT's target list. */
-static void
-prepare_attributes(BulkInsert *bulk, const List *targets)
-{
-	ListCell *cell;
-
-	bulk->sources = palloc_array(int, list_length(targets));
-	bulk->defaults = palloc0_array(ExprState *, list_length(targets));
-	bulk->is_complete = true;
-	foreach(cell, targets)
-	{
-		int attribute = foreach_current_index(cell);
-		Expr *expression = lfirst_node(TargetEntry, cell)->expr;
-
-		bulk->sources[attribute] =
-			IsA(expression, Var) ? ((Var *) expression)->varattno - 1 : NO_COLUMN;
-		bulk->is_complete &= bulk->sources[attribute] == attribute;
-		if (bulk->sources[attribute] == NO_COLUMN)
-			bulk->defaults[attribute] = ExecInitExpr(expression, NULL);
-		bulk->can_fail |= !IsA(expression, Var) && !IsA(expression, Const);
-	}
-}
-
 /*
  * While the command counts as having written, an EXCEPTION block in a later
  * parallel query fails as it ends, and WHEN OTHERS would hide that.
@@ -190,11 +92,7 @@ BulkInsert *
 bulk_insert_begin(Run *run, const Destination *destination, const InsertPlan *plan, bool can_reject)
 {
 	BulkInsert *bulk = palloc0(sizeof(BulkInsert));
-	HASHCTL leaves = {
-		.keysize = sizeof(Oid), .entrysize = sizeof(Leaf), .hcxt = CurrentMemoryContext};
 	int factor = list_length(plan->tables) > 1 ? QUEUE_PARTITION_FACTOR : 1;
-	Relation target;
-	TupleDesc descriptor;
 
 	bulk->trial = (Trial){write_queued, reject_queued, run};
 	bulk->run = run;
@@ -203,26 +101,16 @@ bulk_insert_begin(Run *run, const Destination *destination, const InsertPlan *pl
 	bulk->can_reject = can_reject;
 	bulk->needs_trial = can_reject && plan->may_conflict;
 	bulk->memory = CurrentMemoryContext;
-	bulk->owner = CurrentResourceOwner;
 
 	bulk->executor = CreateQueryDesc(plan->statement, plan->sql, GetActiveSnapshot(),
 									 InvalidSnapshot, None_Receiver, NULL, plan->environment, 0);
 	ExecutorStart(bulk->executor, EXEC_FLAG_SKIP_TRIGGERS);
 	bulk->estate = bulk->executor->estate;
 	bulk->insert = castNode(ModifyTableState, bulk->executor->planstate);
-	target = bulk->insert->resultRelInfo->ri_RelationDesc;
+	bulk->preparer = row_preparer_create(bulk->insert, plan->tables);
 
 	/* No transaction ID can be assigned once workers run. */
 	(void) GetCurrentTransactionId();
-
-	descriptor = CreateTupleDescCopyConstr(RelationGetDescr(target));
-	prepare_attributes(bulk, outerPlan(plan->statement->planTree)->targetlist);
-	bulk->assembled = row_slot_create(descriptor);
-	bulk->leaves = hash_create("etl partitions", 8, &leaves, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	if (bulk->insert->mt_partition_tuple_routing == NULL)
-		bulk->last_leaf = open_leaf(bulk, bulk->insert->resultRelInfo);
-	bulk->can_fail |=
-		bulk->last_leaf == NULL || descriptor->constr != NULL || target->rd_rel->relispartition;
 
 	bulk->max_rows =
 		Min(destination->batch_size > 0 ? destination->batch_size : INT_MAX, QUEUE_ROWS * factor);
@@ -246,80 +134,7 @@ bulk_insert_snapshot(const BulkInsert *bulk)
 bool
 bulk_insert_takes_stored_tuples(const BulkInsert *bulk)
 {
-	return bulk->is_complete && !bulk->can_fail;
-}
-
-static TupleTableSlot *
-assemble(BulkInsert *bulk, const Row *row)
-{
-	TupleTableSlot *slot = bulk->assembled;
-	ExprContext *context = GetPerTupleExprContext(bulk->estate);
-
-	if (bulk->is_complete)
-	{
-		row_slot_show(slot, row->values, row->nulls);
-		return slot;
-	}
-	for (int i = 0; i < slot->tts_nvalid; i++)
-	{
-		int source = bulk->sources[i];
-
-		if (source == NO_COLUMN)
-		{
-			Datum value = ExecEvalExpr(bulk->defaults[i], context, &slot->tts_isnull[i]);
-
-			/* A function in a check could otherwise change the value in place. */
-			slot->tts_values[i] = MakeExpandedObjectReadOnly(
-				value, slot->tts_isnull[i], TupleDescAttr(slot->tts_tupleDescriptor, i)->attlen);
-		}
-		else
-		{
-			slot->tts_values[i] = row->values[source];
-			slot->tts_isnull[i] = row->nulls[source];
-		}
-	}
-	return slot;
-}
-
-static Leaf *
-route(BulkInsert *bulk, TupleTableSlot *slot)
-{
-	ModifyTableState *insert = bulk->insert;
-	ResourceOwner owner = CurrentResourceOwner;
-	ResultRelInfo *info;
-
-	/* A partition opened for this row must outlast the row's subtransaction. */
-	CurrentResourceOwner = bulk->owner;
-	info = ExecFindPartition(insert, insert->rootResultRelInfo, insert->mt_partition_tuple_routing,
-							 slot, bulk->estate);
-	if (bulk->last_leaf == NULL || bulk->last_leaf->info != info)
-		bulk->last_leaf = open_leaf(bulk, info);
-	CurrentResourceOwner = owner;
-	return bulk->last_leaf;
-}
-
-/* The row as its leaf will store it, once it has passed the leaf's constraints. */
-static TupleTableSlot *
-complete_and_check(BulkInsert *bulk, const Row *row, Leaf **result)
-{
-	TupleTableSlot *slot = assemble(bulk, row);
-	bool is_routed = bulk->insert->mt_partition_tuple_routing != NULL;
-	Leaf *leaf = is_routed ? route(bulk, slot) : bulk->last_leaf;
-
-	if (leaf->from_root != NULL)
-		slot = execute_attr_map_slot(leaf->from_root, slot, leaf->values);
-	else if (leaf->computes_columns)
-		slot = ExecCopySlot(leaf->values, slot);
-	slot->tts_tableOid = leaf->table;
-
-	if (leaf->computes_columns)
-		ExecComputeStoredGenerated(leaf->info, bulk->estate, slot, CMD_INSERT);
-	if (leaf->has_constraints)
-		ExecConstraints(leaf->info, slot, bulk->estate);
-	if (!is_routed && leaf->info->ri_RelationDesc->rd_rel->relispartition)
-		ExecPartitionCheck(leaf->info, slot, bulk->estate, true);
-	*result = leaf;
-	return slot;
+	return row_preparer_is_idle(bulk->preparer);
 }
 
 static void
@@ -333,13 +148,13 @@ queue_rows(void *arg, const Row **cursor, const Row *end)
 	{
 		const Row *row = *cursor;
 		Queued *queued = &bulk->queue[bulk->nqueued];
-		Leaf *leaf = bulk->last_leaf;
+		Leaf *leaf = bulk->preparer->last_leaf;
 		Datum *values = row->values;
 		bool *nulls = row->nulls;
 
 		if (!as_they_are)
 		{
-			const TupleTableSlot *slot = complete_and_check(bulk, row, &leaf);
+			const TupleTableSlot *slot = row_prepare(bulk->preparer, row, &leaf);
 
 			values = slot->tts_values;
 			nulls = slot->tts_isnull;
@@ -373,7 +188,7 @@ bulk_insert_add(BulkInsert *bulk, StepReport *report, const Batch *batch)
 			bulk->queue_capacity *= 2;
 			bulk->queue = repalloc_array(bulk->queue, Queued, bulk->queue_capacity);
 		}
-		if (bulk->can_reject && bulk->can_fail)
+		if (bulk->can_reject && bulk->preparer->can_fail)
 			work_through(run, report, bulk->destination->columns, &part, queue_rows, bulk);
 		else
 			work_through_unguarded(run, report, &part, queue_rows, bulk);
@@ -545,7 +360,7 @@ reject_queued(Trial *trial, int index, const Fault *fault)
 	for (int i = 0; i < slot->tts_nvalid; i++)
 	{
 		int attribute = map ? map->attnums[i] - 1 : i;
-		int column = attribute >= 0 ? bulk->sources[attribute] : NO_COLUMN;
+		int column = attribute >= 0 ? bulk->preparer->sources[attribute] : NO_COLUMN;
 
 		if (column != NO_COLUMN)
 		{
