@@ -7,6 +7,7 @@
 #include "access/htup_details.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "core/spool.h"
 
@@ -42,21 +43,51 @@ spool_end(void *arg)
 	tuplestore_end(((Spool *) arg)->store);
 }
 
+static void
+begin_store(Spool *spool)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(spool));
+	ResourceOwner owner = CurrentResourceOwner;
+
+	CurrentResourceOwner = spool->owner;
+	spool->relation.reldata = spool->store = tuplestore_begin_heap(false, false, spool->kilobytes);
+	CurrentResourceOwner = owner;
+	MemoryContextSwitchTo(caller);
+}
+
 /* It lasts until the run ends.  Do not create one inside attempt(). */
 Spool *
-spool_create(Run *run, const Shape *shape, const char *name)
+spool_create_within(Run *run, const Shape *shape, const char *name, int kilobytes)
 {
 	MemoryContext caller = MemoryContextSwitchTo(run->memory);
 	Spool *spool = palloc0(sizeof(Spool));
 
 	spool->consumer.consume = spool_consume;
 	spool->shape = shape;
-	spool->store = tuplestore_begin_heap(false, false, work_mem);
+	spool->kilobytes = kilobytes;
+	spool->owner = CurrentResourceOwner;
 	spool->relation = *placeholder_relation(shape, name);
-	spool->relation.reldata = spool->store;
+	begin_store(spool);
 	run_at_end(run, spool_end, spool);
 	MemoryContextSwitchTo(caller);
 	return spool;
+}
+
+Spool *
+spool_create(Run *run, const Shape *shape, const char *name)
+{
+	return spool_create_within(run, shape, name, work_mem);
+}
+
+/*
+ * Every statement that reads a tuplestore leaves a read pointer in it, which
+ * slows each later row, and which tuplestore_clear would keep.
+ */
+void
+spool_clear(Spool *spool)
+{
+	tuplestore_end(spool->store);
+	begin_store(spool);
 }
 
 int64

@@ -6,6 +6,7 @@
 #define ETL_SPOOL_H
 
 #include "utils/queryenvironment.h"
+#include "utils/resowner.h"
 #include "utils/tuplestore.h"
 
 #include "core/run.h"
@@ -16,9 +17,13 @@ typedef struct Spool
 	const Shape *shape;
 	Tuplestorestate *store;
 	EphemeralNamedRelationData relation; /* by which a query reads it */
+	int kilobytes;						 /* beyond which it spills */
+	ResourceOwner owner;				 /* outlasts the subtransactions that fill it */
 } Spool;
 
 extern Spool *spool_create(Run *run, const Shape *shape, const char *name);
+extern Spool *spool_create_within(Run *run, const Shape *shape, const char *name, int kilobytes);
+extern void spool_clear(Spool *spool);
 extern void spool_add(Spool *spool, Datum *values, bool *nulls);
 extern int64 spool_count(const Spool *spool);
 extern void spool_replay(Spool *spool, Consumer *consumer);

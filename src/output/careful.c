@@ -63,7 +63,7 @@ write_part(Trial *trial, int first, int count)
 	Careful *careful = (Careful *) trial;
 	Batch part = {count, careful->batch->rows + first};
 
-	writer_clear_spool(careful->writer, careful->part);
+	spool_clear(careful->part);
 	careful->part->consumer.consume(&careful->part->consumer, &part);
 	write_spool(careful, careful->part, true);
 }
@@ -116,7 +116,7 @@ write_in_rounds(Careful *careful)
 		careful->pending = careful->postponed;
 		careful->postponed = tried;
 		progressed = spool_count(careful->pending) < spool_count(tried);
-		writer_clear_spool(careful->writer, tried);
+		spool_clear(tried);
 
 		/* Rows that point to each other only get in together. */
 		if (spool_count(careful->pending) == 0 ||

@@ -303,7 +303,7 @@ insert_plan_create(Run *run, const Destination *destination, bool can_reject)
 	plan->environment = create_queryEnv();
 	register_ENR(plan->environment,
 				 &spool_create(run, destination->columns, ROWS_RELATION)->relation);
-	statements = cached_insert_statements(destination, plan->sql, plan->environment);
+	statements = cached_statements(CMD_INSERT, destination, plan->sql, plan->environment);
 	plan->obstacle = find_obstacle(plan, destination->table, statements, can_reject);
 	return plan;
 }

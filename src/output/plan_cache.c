@@ -1,6 +1,6 @@
 /*
  * plan_cache.c
- *		Keeping the plans of INSERTs from one call to the next.
+ *		Keeping the plans of our statements from one call to the next.
  *
  * Planning the INSERT is a third of a small call's time.  The server's plan
  * cache notices changes to the table, its policies and the role; what it cannot
@@ -10,13 +10,14 @@
 
 #include "parser/parser.h"
 #include "tcop/tcopprot.h"
+#include "tcop/utility.h"
 #include "utils/memutils.h"
 #include "utils/plancache.h"
 #include "utils/resowner.h"
 
 #include "output/plan_cache.h"
 
-/* A table's OID chooses its slot, which bounds the memory without any bookkeeping. */
+/* A table's OID and the command choose the slot, which bounds the memory without bookkeeping. */
 #define NUMBER_OF_SLOTS 64
 
 typedef struct Slot
@@ -25,7 +26,7 @@ typedef struct Slot
 	CachedPlanSource *source;
 } Slot;
 
-static Slot slots[NUMBER_OF_SLOTS];
+static Slot slots[NUMBER_OF_SLOTS][CMD_INSERT - CMD_SELECT + 1];
 
 /* Planning can call a function that calls us, which must not drop the plan in hand. */
 static bool is_planning;
@@ -50,7 +51,7 @@ static CachedPlanSource *
 create_source(const char *sql, QueryEnvironment *environment)
 {
 	RawStmt *statement = linitial_node(RawStmt, raw_parser(sql, RAW_PARSE_DEFAULT));
-	CachedPlanSource *source = CreateCachedPlan(statement, sql, CMDTAG_INSERT);
+	CachedPlanSource *source = CreateCachedPlan(statement, sql, CreateCommandTag(statement->stmt));
 
 	CompleteCachedPlan(source,
 					   pg_analyze_and_rewrite_fixedparams(statement, sql, NULL, 0, environment),
@@ -59,9 +60,10 @@ create_source(const char *sql, QueryEnvironment *environment)
 }
 
 static CachedPlanSource *
-find_source(const Destination *destination, const char *sql, QueryEnvironment *environment)
+find_source(CmdType command, const Destination *destination, const char *sql,
+			QueryEnvironment *environment)
 {
-	Slot *slot = &slots[destination->table % NUMBER_OF_SLOTS];
+	Slot *slot = &slots[destination->table % NUMBER_OF_SLOTS][command - CMD_SELECT];
 	const char *key = key_of(destination, sql);
 
 	if (slot->key == NULL || strcmp(slot->key, key) != 0)
@@ -91,10 +93,13 @@ copy_statements(CachedPlanSource *source, QueryEnvironment *environment)
 	return statements;
 }
 
-/* The PlannedStmts of an INSERT, in the current memory context.  Rules can make any number. */
+/*
+ * The PlannedStmts of a SELECT, UPDATE or INSERT, in the current memory context.
+ * Rules can make any number.
+ */
 List *
-cached_insert_statements(const Destination *destination, const char *sql,
-						 QueryEnvironment *environment)
+cached_statements(CmdType command, const Destination *destination, const char *sql,
+				  QueryEnvironment *environment)
 {
 	List *volatile statements = NIL;
 
@@ -103,7 +108,8 @@ cached_insert_statements(const Destination *destination, const char *sql,
 	is_planning = true;
 	PG_TRY();
 	{
-		statements = copy_statements(find_source(destination, sql, environment), environment);
+		statements =
+			copy_statements(find_source(command, destination, sql, environment), environment);
 	}
 	PG_FINALLY();
 	{

@@ -1,6 +1,6 @@
 /*
  * plan_cache.h
- *		Keeping the plans of INSERTs from one call to the next.
+ *		Keeping the plans of our statements from one call to the next.
  */
 #ifndef ETL_PLAN_CACHE_H
 #define ETL_PLAN_CACHE_H
@@ -9,7 +9,7 @@
 
 #include "output/output.h"
 
-extern List *cached_insert_statements(const Destination *destination, const char *sql,
-									  QueryEnvironment *environment);
+extern List *cached_statements(CmdType command, const Destination *destination, const char *sql,
+							   QueryEnvironment *environment);
 
 #endif /* ETL_PLAN_CACHE_H */

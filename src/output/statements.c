@@ -8,6 +8,8 @@
  * sequence values for them, and lets new rows take the bulk path.  Two calls
  * cannot overlap, because each has taken its turn at the table.
  *
+ * Where the key has a unique index, a probe does the sorting instead of queries.
+ *
  * Every name and operator is qualified, so search_path has no say.
  */
 #include "postgres.h"
@@ -17,16 +19,16 @@
 #include "executor/tstoreReceiver.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
 #include "core/names.h"
 #include "core/table.h"
+#include "output/kept_statements.h"
+#include "output/key_hashes.h"
 #include "output/key_probe.h"
 #include "output/statements.h"
-
-/* For fewer rows, the index is not worth looking for. */
-#define MIN_PROBED_ROWS 1000
 
 typedef enum StatementKind
 {
@@ -47,8 +49,11 @@ typedef struct Statement
 struct Statements
 {
 	Writer *writer;
-	MemoryContext caller;
+	MemoryContext scratch; /* for one call of statements_write */
 	Shape *key;
+	Oid index;				   /* to probe, if there is one */
+	const char *read_compared; /* what a probe needs the rights for */
+	const char *update_probed; /* UPDATE_ROWS for rows that are known to differ */
 	Statement statements[NUMBER_OF_STATEMENTS];
 	Spool *new_rows;
 	Spool *changed_rows;
@@ -100,6 +105,11 @@ compose_keyed_statements(Statements *statements)
 	statements->statements[FIND_NEW].sql =
 		psprintf("SELECT * FROM " ROWS_RELATION " s WHERE NOT EXISTS (SELECT FROM %s t WHERE %s)",
 				 table, matches);
+	statements->read_compared = psprintf(
+		"SELECT %s FROM %s",
+		qualified_columns(
+			destination->mode == MODE_INSERT_NEW ? statements->key : destination->columns, ""),
+		table);
 	if (destination->mode == MODE_INSERT_NEW || assignments == NIL)
 		return;
 
@@ -109,19 +119,21 @@ compose_keyed_statements(Statements *statements)
 	statements->statements[FIND_CHANGED].sql = psprintf(
 		"SELECT * FROM " ROWS_RELATION " s WHERE EXISTS (SELECT FROM %s t WHERE %s AND %s)", table,
 		matches, differs);
+	statements->update_probed = psprintf("UPDATE %s t SET %s FROM " ROWS_RELATION " s WHERE %s",
+										 table, names_join(assignments, ", "), matches);
 	statements->statements[UPDATE_ROWS].sql =
-		psprintf("UPDATE %s t SET %s FROM " ROWS_RELATION " s WHERE %s AND %s", table,
-				 names_join(assignments, ", "), matches, differs);
+		psprintf("%s AND %s", statements->update_probed, differs);
 }
 
 /* This connects to SPI until statements_end, but leaves the memory context as it is. */
 Statements *
 statements_begin(Writer *writer)
 {
+	MemoryContext caller = CurrentMemoryContext;
 	Statements *statements = palloc0(sizeof(Statements));
 
 	statements->writer = writer;
-	statements->caller = CurrentMemoryContext;
+	statements->scratch = AllocSetContextCreate(caller, "etl statements", ALLOCSET_DEFAULT_SIZES);
 	if (writer->plan != NULL)
 		statements->statements[INSERT_ROWS].sql = writer->plan->sql;
 	if (mode_uses_key(writer->destination.mode))
@@ -132,7 +144,7 @@ statements_begin(Writer *writer)
 		statements->missing_rows = writer_create_spool(writer);
 	}
 	SPI_connect();
-	MemoryContextSwitchTo(statements->caller);
+	MemoryContextSwitchTo(caller);
 	return statements;
 }
 
@@ -140,14 +152,15 @@ void
 statements_end(Statements *statements)
 {
 	SPI_finish();
+	MemoryContextDelete(statements->scratch);
 }
 
 /*
  * Run a statement over some rows.  A query reads through the active snapshot,
- * and its rows replace the contents of "result".
+ * and adds its rows to "result".
  */
 static int64
-execute(Writer *writer, Statement *statement, Spool *rows, Spool *result)
+execute(Statement *statement, Spool *rows, Spool *result)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	SPIExecuteOptions options = {0};
@@ -169,7 +182,6 @@ execute(Writer *writer, Statement *statement, Spool *rows, Spool *result)
 	}
 	if (result != NULL)
 	{
-		writer_clear_spool(writer, result);
 		options.read_only = true;
 		options.dest = CreateDestReceiver(DestTuplestore);
 		SetTuplestoreDestReceiverParams(options.dest, result->store, caller, false, NULL, NULL);
@@ -194,8 +206,8 @@ report_repeated_key(Consumer *self, const Batch *batch)
 					errhint("Keep one row for each key, for example with etl.step_distinct.")));
 }
 
-void
-statements_refuse_repeated_keys(Statements *statements, Spool *rows)
+static void
+search_for_repeated_key(Statements *statements, Spool *rows)
 {
 	const char *key = qualified_columns(statements->key, "s.");
 	Statement find = {psprintf("SELECT %s FROM " ROWS_RELATION " s GROUP BY %s "
@@ -207,16 +219,23 @@ statements_refuse_repeated_keys(Statements *statements, Spool *rows)
 	/* The planner expects 200 distinct keys, where all are: a sort suits that better. */
 	(void) set_config_option("enable_hashagg", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
 							 true, 0, false);
-	execute(statements->writer, &find, rows, repeated);
+	execute(&find, rows, repeated);
 	AtEOXact_GUC(true, level);
 	repeated->consumer.consume = report_repeated_key;
 	spool_replay(repeated, &repeated->consumer);
 }
 
+void
+statements_refuse_repeated_keys(Statements *statements, Spool *rows)
+{
+	if (!key_hashes_all_differ(rows, statements->writer->destination.key))
+		search_for_repeated_key(statements, rows);
+}
+
 static void
 insert_rows(Statements *statements, Spool *rows, Tally *tally)
 {
-	int64 count = execute(statements->writer, &statements->statements[INSERT_ROWS], rows, NULL);
+	int64 count = execute(&statements->statements[INSERT_ROWS], rows, NULL);
 
 	/* A rule can make one row into several. */
 	count = Min(count, spool_count(rows));
@@ -224,68 +243,50 @@ insert_rows(Statements *statements, Spool *rows, Tally *tally)
 	tally->declined += spool_count(rows) - count;
 }
 
-static int64
-find_rows(Statements *statements, StatementKind kind, Snapshot snapshot, Spool *rows, Spool *result)
+/* Put the rows whose key the snapshot does not show into "absent"; "changed" may be NULL. */
+static void
+find_rows(Statements *statements, Snapshot snapshot, Spool *rows, Spool *absent, Spool *changed)
 {
-	int64 count;
-
+	spool_clear(absent);
+	if (changed != NULL)
+		spool_clear(changed);
 	PushActiveSnapshot(snapshot);
-	count = execute(statements->writer, &statements->statements[kind], rows, result);
+	if (OidIsValid(statements->index))
+		key_probe_sort(&statements->writer->destination, statements->index, rows, absent, changed);
+	else if (execute(&statements->statements[FIND_NEW], rows, absent) < spool_count(rows) &&
+			 changed != NULL)
+		execute(&statements->statements[FIND_CHANGED], rows, changed);
 	PopActiveSnapshot();
-	return count;
 }
 
 /* A key that is newer than the snapshot would be inserted twice, or rejected as a duplicate. */
 static void
 refuse_unseen_keys(Statements *statements)
 {
-	if (find_rows(statements, FIND_NEW, GetLatestSnapshot(), statements->new_rows,
-				  statements->missing_rows) < spool_count(statements->new_rows))
+	find_rows(statements, GetLatestSnapshot(), statements->new_rows, statements->missing_rows,
+			  NULL);
+	if (spool_count(statements->missing_rows) < spool_count(statements->new_rows))
 		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 						errmsg("could not serialize access due to a concurrently inserted key"),
 						errhint("Run the transaction again.")));
-}
-
-static void
-sort_by_queries(Statements *statements, Snapshot snapshot, Spool *rows, bool may_be_known)
-{
-	int64 nnew = find_rows(statements, FIND_NEW, snapshot, rows, statements->new_rows);
-
-	if ((may_be_known || nnew < spool_count(rows)) &&
-		statements->statements[FIND_CHANGED].sql != NULL)
-		find_rows(statements, FIND_CHANGED, snapshot, rows, statements->changed_rows);
-	else
-		writer_clear_spool(statements->writer, statements->changed_rows);
 }
 
 /* Fill new_rows and changed_rows, and return the number of the others. */
 static int64
 sort_rows(Statements *statements, Spool *rows)
 {
-	Writer *writer = statements->writer;
-	Oid index =
-		spool_count(rows) >= MIN_PROBED_ROWS ? key_probe_index(&writer->destination) : InvalidOid;
-	Snapshot snapshot;
-	int64 known;
+	const Destination *destination = &statements->writer->destination;
 
 	CommandCounterIncrement();
-	snapshot = RegisterSnapshot(GetTransactionSnapshot());
-	if (OidIsValid(index))
-	{
-		/* Over no rows, the queries only check the rights and empty the results. */
-		writer_clear_spool(writer, statements->missing_rows);
-		sort_by_queries(statements, snapshot, statements->missing_rows, true);
-		key_probe_sort(&writer->destination, index, snapshot, rows, statements->new_rows,
-					   statements->statements[FIND_CHANGED].sql ? statements->changed_rows : NULL);
-	}
-	else
-		sort_by_queries(statements, snapshot, rows, false);
-	known = spool_count(rows) - spool_count(statements->new_rows) -
-			spool_count(statements->changed_rows);
-	UnregisterSnapshot(snapshot);
-	if (IsolationUsesXactSnapshot() && statements->writer->destination.mode != MODE_UPDATE)
+	statements->index = key_probe_index(destination);
+	if (OidIsValid(statements->index))
+		check_rights_to_read(destination, statements->read_compared);
+	find_rows(statements, GetTransactionSnapshot(), rows, statements->new_rows,
+			  statements->update_probed != NULL ? statements->changed_rows : NULL);
+	if (IsolationUsesXactSnapshot() && destination->mode != MODE_UPDATE)
 		refuse_unseen_keys(statements);
-	return known;
+	return spool_count(rows) - spool_count(statements->new_rows) -
+		   spool_count(statements->changed_rows);
 }
 
 /* Rows that another transaction has deleted since the sorting join the new ones. */
@@ -293,14 +294,24 @@ static void
 update_rows(Statements *statements, Tally *tally)
 {
 	Spool *rows = statements->changed_rows;
-	int64 count = execute(statements->writer, &statements->statements[UPDATE_ROWS], rows, NULL);
+	int64 count;
+	int64 missed;
+	int64 deleted = 0;
+
+	if (!OidIsValid(statements->index) ||
+		!update_through_index(&statements->writer->destination, statements->update_probed,
+							  statements->index, rows, &count))
+		count = execute(&statements->statements[UPDATE_ROWS], rows, NULL);
 
 	/* Without a unique key, one row can update several. */
-	int64 missed = Max(spool_count(rows) - count, 0);
-	int64 deleted = missed == 0 ? 0
-								: find_rows(statements, FIND_NEW, GetTransactionSnapshot(), rows,
-											statements->missing_rows);
-
+	missed = Max(spool_count(rows) - count, 0);
+	if (missed > 0)
+	{
+		/* A trigger may have dropped the index. */
+		statements->index = key_probe_index(&statements->writer->destination);
+		find_rows(statements, GetTransactionSnapshot(), rows, statements->missing_rows, NULL);
+		deleted = spool_count(statements->missing_rows);
+	}
 	tally->updated += spool_count(rows) - missed;
 	if (deleted > 0 && deleted <= missed)
 	{
@@ -310,12 +321,8 @@ update_rows(Statements *statements, Tally *tally)
 	tally->declined += missed;
 }
 
-/*
- * Write the rows as the mode says, and add to the tally.  Unless "inserts" is
- * set, the rows to insert are returned instead.
- */
-Spool *
-statements_write(Statements *statements, Spool *rows, bool inserts, Tally *tally)
+static Spool *
+write_by_mode(Statements *statements, Spool *rows, bool inserts, Tally *tally)
 {
 	Writer *writer = statements->writer;
 	OutputMode mode = writer->destination.mode;
@@ -333,7 +340,7 @@ statements_write(Statements *statements, Spool *rows, bool inserts, Tally *tally
 		if (inserts_first)
 		{
 			insert_rows(statements, rows, tally);
-			writer_clear_spool(writer, rows);
+			spool_clear(rows);
 		}
 		update_rows(statements, tally);
 		if (inserts_first && spool_count(rows) == 0)
@@ -347,4 +354,19 @@ statements_write(Statements *statements, Spool *rows, bool inserts, Tally *tally
 	else
 		return rows;
 	return NULL;
+}
+
+/*
+ * Write the rows as the mode says, and add to the tally.  Unless "inserts" is
+ * set, the rows to insert are returned instead.
+ */
+Spool *
+statements_write(Statements *statements, Spool *rows, bool inserts, Tally *tally)
+{
+	MemoryContext caller = MemoryContextSwitchTo(statements->scratch);
+
+	MemoryContextReset(statements->scratch);
+	rows = write_by_mode(statements, rows, inserts, tally);
+	MemoryContextSwitchTo(caller);
+	return rows;
 }

@@ -26,6 +26,9 @@
 /* Fewer columns than this cannot fill a page: a longer value is toasted. */
 #define MANY_COLUMNS 100
 
+/* Rows that are only read in order cost no more in a file than in memory not touched before. */
+#define MAX_SPOOL_KILOBYTES (8 * 1024)
+
 typedef struct Feed
 {
 	Consumer consumer;
@@ -44,24 +47,8 @@ writer_create_spool(Writer *writer)
 		shape_add_copy(shape, &columns->columns[i]);
 	for (int i = 0; i < HELD_EXTRA_COLUMNS; i++)
 		shape_add(shape, "etl origin", INT8OID, -1, InvalidOid)->hidden = true;
-	return spool_create(writer->run, shape, ROWS_RELATION);
-}
-
-/*
- * Every statement that reads a tuplestore leaves a read pointer in it, which
- * slows each later row, and which clearing would keep.  So start a new one.
- */
-void
-writer_clear_spool(Writer *writer, Spool *spool)
-{
-	MemoryContext caller = MemoryContextSwitchTo(writer->run->memory);
-	ResourceOwner owner = CurrentResourceOwner;
-
-	tuplestore_end(spool->store);
-	CurrentResourceOwner = writer->owner;
-	spool->relation.reldata = spool->store = tuplestore_begin_heap(false, false, work_mem);
-	CurrentResourceOwner = owner;
-	MemoryContextSwitchTo(caller);
+	return spool_create_within(writer->run, shape, ROWS_RELATION,
+							   Min(work_mem, MAX_SPOOL_KILOBYTES));
 }
 
 Writer *
@@ -73,7 +60,6 @@ writer_create(Run *run, const Destination *destination, bool can_reject)
 	writer->run = run;
 	writer->destination = *destination;
 	writer->can_reject = can_reject;
-	writer->owner = CurrentResourceOwner;
 	writer->referenced = referenced_tables(destination->table);
 	writer->held = writer_create_spool(writer);
 	writer->held_row.values = palloc_array(Datum, nheld);

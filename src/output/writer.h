@@ -5,8 +5,6 @@
 #ifndef ETL_WRITER_H
 #define ETL_WRITER_H
 
-#include "utils/resowner.h"
-
 #include "core/rejects.h"
 #include "core/spool.h"
 #include "output/insert_plan.h"
@@ -34,7 +32,6 @@ typedef struct Writer
 	Spool *held;
 	Row held_row;
 	MemoryContext scratch;
-	ResourceOwner owner; /* outlasts the subtransactions of trials */
 	Tally tally;
 } Writer;
 
@@ -55,7 +52,6 @@ extern void writer_start_streaming(Writer *writer);
 extern void writer_write_held(Writer *writer);
 extern void writer_report(Writer *writer);
 extern Spool *writer_create_spool(Writer *writer);
-extern void writer_clear_spool(Writer *writer, Spool *spool);
 extern StepReport *held_row_restore(const Writer *writer, const Row *held, Row *row);
 
 #endif /* ETL_WRITER_H */
