@@ -104,17 +104,15 @@ spool_relation(Spool *spool)
 	return &spool->relation;
 }
 
-/* Push all rows, from the first. */
+/* Push the rows that "next" puts into a slot, each of which need only last until the next. */
 void
-spool_replay(Spool *spool, Consumer *consumer)
+push_minimal_tuples(bool (*next)(void *arg, TupleTableSlot *slot), void *arg, TupleDesc descriptor,
+					Consumer *consumer)
 {
-	TupleDesc descriptor = spool->relation.md.tupdesc;
 	TupleTableSlot *slot = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
 	BatchBuffer *buffer = batch_buffer_create(descriptor->natts);
 
-	tuplestore_select_read_pointer(spool->store, 0);
-	tuplestore_rescan(spool->store);
-	while (tuplestore_gettupleslot(spool->store, true, false, slot))
+	while (next(arg, slot))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(buffer->memory);
 		Row *row = &buffer->batch.rows[buffer->batch.nrows++];
@@ -125,5 +123,42 @@ spool_replay(Spool *spool, Consumer *consumer)
 			batch_buffer_send(buffer, consumer);
 	}
 	batch_buffer_send(buffer, consumer);
+	ExecDropSingleTupleTableSlot(slot);
+}
+
+static Tuplestorestate *
+rewound_store(Spool *spool)
+{
+	tuplestore_select_read_pointer(spool->store, 0);
+	tuplestore_rescan(spool->store);
+	return spool->store;
+}
+
+static bool
+next_in_store(void *store, TupleTableSlot *slot)
+{
+	return tuplestore_gettupleslot(store, true, false, slot);
+}
+
+/* Push all rows, from the first. */
+void
+spool_replay(Spool *spool, Consumer *consumer)
+{
+	push_minimal_tuples(next_in_store, rewound_store(spool), spool->relation.md.tupdesc, consumer);
+}
+
+/* Add the rows whose bit is set to a spool of the same shape. */
+void
+spool_copy_chosen(Spool *from, const bits8 *chosen, Spool *to)
+{
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(from->relation.md.tupdesc, &TTSOpsMinimalTuple);
+	Tuplestorestate *store = rewound_store(from);
+
+	for (int64 i = 0; next_in_store(store, slot); i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (chosen[i / BITS_PER_BYTE] & (1 << i % BITS_PER_BYTE))
+			tuplestore_puttupleslot(to->store, slot);
+	}
 	ExecDropSingleTupleTableSlot(slot);
 }

@@ -27,6 +27,9 @@ extern void spool_clear(Spool *spool);
 extern void spool_add(Spool *spool, Datum *values, bool *nulls);
 extern int64 spool_count(const Spool *spool);
 extern void spool_replay(Spool *spool, Consumer *consumer);
+extern void spool_copy_chosen(Spool *from, const bits8 *chosen, Spool *to);
+extern void push_minimal_tuples(bool (*next)(void *arg, TupleTableSlot *slot), void *arg,
+								TupleDesc descriptor, Consumer *consumer);
 extern EphemeralNamedRelation spool_relation(Spool *spool);
 extern EphemeralNamedRelation placeholder_relation(const Shape *shape, const char *name);
 

@@ -47,20 +47,32 @@ plan_for_one_row(const Destination *destination, const char *sql, QueryEnvironme
 }
 
 static bool
-looks_up_each_row(const PlannedStmt *statement, Oid index)
+scans_by_whole_key(const Plan *scan, int nkeys)
+{
+	ListCell *cell;
+
+	if (!IsA(scan, Append))
+		return IsA(scan, IndexScan) && list_length(((IndexScan *) scan)->indexqual) == nkeys;
+	foreach(cell, ((Append *) scan)->appendplans)
+	{
+		if (!scans_by_whole_key(lfirst(cell), nkeys))
+			return false;
+	}
+	return true;
+}
+
+static bool
+looks_up_each_row(const PlannedStmt *statement, int nkeys)
 {
 	const Plan *join = statement->planTree != NULL ? outerPlan(statement->planTree) : NULL;
 
 	return join != NULL && IsA(statement->planTree, ModifyTable) && IsA(join, NestLoop) &&
-		   IsA(outerPlan(join), NamedTuplestoreScan) && IsA(innerPlan(join), IndexScan) &&
-		   ((IndexScan *) innerPlan(join))->indexid == index &&
-		   ((IndexScan *) innerPlan(join))->indexqual != NIL;
+		   IsA(outerPlan(join), NamedTuplestoreScan) && scans_by_whole_key(innerPlan(join), nkeys);
 }
 
 /* Run an UPDATE from the rows.  Returns false, and does nothing, if its plan is any other. */
 bool
-update_through_index(const Destination *destination, const char *sql, Oid index, Spool *rows,
-					 int64 *count)
+update_through_index(const Destination *destination, const char *sql, Spool *rows, int64 *count)
 {
 	QueryEnvironment *environment = create_queryEnv();
 	EphemeralNamedRelationData relation = rows->relation;
@@ -70,7 +82,8 @@ update_through_index(const Destination *destination, const char *sql, Oid index,
 	relation.md.enrtuples = 1;
 	register_ENR(environment, &relation);
 	statements = plan_for_one_row(destination, sql, environment);
-	if (list_length(statements) != 1 || !looks_up_each_row(linitial(statements), index))
+	if (list_length(statements) != 1 ||
+		!looks_up_each_row(linitial(statements), list_length(destination->key)))
 		return false;
 
 	push_statement_snapshot();

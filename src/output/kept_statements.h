@@ -9,7 +9,7 @@
 #include "output/output.h"
 
 extern void check_rights_to_read(const Destination *destination, const char *sql);
-extern bool update_through_index(const Destination *destination, const char *sql, Oid index,
-								 Spool *rows, int64 *count);
+extern bool update_through_index(const Destination *destination, const char *sql, Spool *rows,
+								 int64 *count);
 
 #endif /* ETL_KEPT_STATEMENTS_H */

@@ -3,71 +3,97 @@
  *		Sorting rows into new and changed ones through the table's unique index.
  *
  * This gives what the two queries in statements.c give, with one look into the
- * index for each row where they join twice.  Where the input's keys ascend, as
- * they often do, one scan walks along beside them.  It checks no rights.
+ * index for each row where they join twice.  It checks no rights.
+ *
+ * Many rows in no order would miss the cache at every look, so they are sorted
+ * first; those of a partitioned table always, and by partition.  New rows still
+ * come out in the input's order, which a serial column shows.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
-#include "access/nbtree.h"
+#include "access/htup_details.h"
 #include "access/table.h"
-#include "access/tableam.h"
-#include "access/xact.h"
+#include "catalog/partition.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
-#include "utils/datum.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
+#include "utils/tuplesort.h"
+#include "utils/typcache.h"
 
-#include "compat.h"
+#include "core/evaluator.h"
+#include "core/rejects.h"
 #include "core/table.h"
+#include "output/index_probe.h"
 #include "output/key_probe.h"
+#include "output/key_router.h"
 
-/* A walk reads a whole index page to begin with, which fewer rows do not repay. */
-#define MIN_WALKED_ROWS 16
-
-/* A walk ends once it has passed over this many of the table's rows for each of the input's. */
-#define MAX_STEPS_PER_ROW 3
+#define MIN_SORTED_ROWS 2000
 
 typedef struct KeyProbe
 {
 	Consumer consumer;
 	const Destination *destination;
-	Relation index;
-	int nkeys;
-	int key_columns[INDEX_MAX_KEYS];
-	FmgrInfo *comparators[INDEX_MAX_KEYS];
-	IndexScanDesc lookup;
-	ScanKeyData keys[INDEX_MAX_KEYS];
-	IndexScanDesc walk;		/* or NULL */
-	ScanKeyData bounds[2];	/* of the index's first column */
-	AttrNumber *attributes; /* for each column; invalid for a key's, which is never updated */
-	TupleTableSlot *stored;
-	MemoryContext memory;
-	MemoryContext scratch;
-	Spool *new_rows;
+	Oid index;
+	Spool *rows;
 	Spool *changed_rows; /* NULL if nothing is updated */
+	bits8 *is_new;		 /* a bit for each row of the input */
+	int64 rows_read;
+
+	KeyRouter *router; /* NULL unless the table is partitioned */
+	Oid leaf;		   /* the table that "in_leaf" reads */
+	IndexProbe *in_leaf;
+
+	/* A sorted row has the input's columns, then its position there and its leaf. */
+	Tuplesortstate *sort; /* or NULL */
+	TupleTableSlot *sort_slot;
+	int position_column;
+	int leaf_column;
 } KeyProbe;
+
+/* An index may lack row versions that a snapshot older than itself still shows. */
+static bool
+is_too_new(Oid index)
+{
+	bool too_new = false;
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(index, NoLock, NULL))
+	{
+		HeapTuple entry = SearchSysCache1(INDEXRELID, lfirst_oid(cell));
+
+		if (!HeapTupleIsValid(entry))
+			return true;
+		too_new |= ((Form_pg_index) GETSTRUCT(entry))->indcheckxmin &&
+				   !TransactionIdPrecedes(HeapTupleHeaderGetXmin(entry->t_data), TransactionXmin);
+		ReleaseSysCache(entry);
+	}
+	return too_new;
+}
 
 /* A unique B-tree on exactly the key of a table that hides no row; else InvalidOid. */
 Oid
 key_probe_index(const Destination *destination)
 {
+	char kind = get_rel_relkind(destination->table);
 	Oid index;
 	Relation relation;
 	bool is_usable;
 
-	if (get_rel_relkind(destination->table) != RELKIND_RELATION ||
+	if ((kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) ||
 		check_enable_rls(destination->table, InvalidOid, false) == RLS_ENABLED)
 		return InvalidOid;
 	index = table_unique_index(destination->table, destination->columns, destination->key);
 	if (!OidIsValid(index))
 		return InvalidOid;
 	relation = index_open(index, AccessShareLock);
-	is_usable = relation->rd_rel->relam == BTREE_AM_OID && !relation->rd_index->indcheckxmin &&
+	is_usable = relation->rd_rel->relam == BTREE_AM_OID && !is_too_new(index) &&
 				IndexRelationGetNumberOfKeyAttributes(relation) == list_length(destination->key);
 	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(relation); i++)
 	{
@@ -80,207 +106,203 @@ key_probe_index(const Destination *destination)
 	return is_usable ? index : InvalidOid;
 }
 
-static bool
-differs(const KeyProbe *probe, const Row *row)
+/* A valid partitioned index has a part in every partition. */
+static Oid
+index_of_leaf(Oid leaf, Oid root_index)
 {
-	TupleTableSlot *stored = probe->stored;
+	Relation table = table_open(leaf, NoLock);
+	Oid found = InvalidOid;
+	ListCell *cell;
 
-	slot_getallattrs(stored);
-	for (int i = 0; i < probe->destination->columns->ncolumns; i++)
+	foreach(cell, RelationGetIndexList(table))
 	{
-		int position = probe->attributes[i] - 1;
-		Form_pg_attribute attribute;
-
-		if (!AttributeNumberIsValid(probe->attributes[i]))
-			continue;
-		attribute = TupleDescAttr(stored->tts_tupleDescriptor, position);
-		if (row->nulls[i] != stored->tts_isnull[position] ||
-			(!row->nulls[i] && !datum_image_eq(row->values[i], stored->tts_values[position],
-											   attribute->attbyval, attribute->attlen)))
-			return true;
+		if (list_member_oid(get_partition_ancestors(lfirst_oid(cell)), root_index))
+			found = lfirst_oid(cell);
 	}
-	return false;
-}
-
-/* "is_known" says that the table's row with this key is in probe->stored. */
-static void
-file_row(KeyProbe *probe, const Row *row, bool is_known)
-{
-	if (!is_known)
-		spool_add(probe->new_rows, row->values, row->nulls);
-	else if (probe->changed_rows != NULL && differs(probe, row))
-		spool_add(probe->changed_rows, row->values, row->nulls);
-	MemoryContextReset(probe->scratch);
-}
-
-/* A scan keeps what it allocates, so it must not do that in the scratch context. */
-static bool
-next_stored(KeyProbe *probe, IndexScanDesc scan, ScanKey keys)
-{
-	bool found;
-
-	MemoryContextSwitchTo(probe->memory);
-	if (keys != NULL)
-		index_rescan(scan, keys, scan->numberOfKeys, NULL, 0);
-	found = index_getnext_slot(scan, ForwardScanDirection, probe->stored);
-	MemoryContextSwitchTo(probe->scratch);
+	table_close(table, NoLock);
 	return found;
 }
 
-/* No key is null: such a row was refused when it was held. */
 static void
-look_up(KeyProbe *probe, const Row *row)
+enter_leaf(KeyProbe *probe, Oid leaf)
 {
-	for (int i = 0; i < probe->nkeys; i++)
-		probe->keys[i].sk_argument = row->values[probe->key_columns[i]];
-	file_row(probe, row, next_stored(probe, probe->lookup, probe->keys));
-}
+	Oid index;
 
-/* Compare a row's key with another's, or without one with that of probe->stored. */
-static int
-compare_keys(const KeyProbe *probe, const Row *row, const Row *other)
-{
-	int order = 0;
-
-	for (int i = 0; i < probe->nkeys && order == 0; i++)
-	{
-		int column = probe->key_columns[i];
-		bool isnull = false;
-		Datum value =
-			other != NULL
-				? other->values[column]
-				: slot_getattr(probe->stored, probe->index->rd_index->indkey.values[i], &isnull);
-
-		/* In an index that is walked, nulls come last. */
-		order = isnull ? -1
-					   : DatumGetInt32(FunctionCall2Coll(probe->comparators[i],
-														 probe->index->rd_indcollation[i],
-														 row->values[column], value));
-	}
-	return order;
-}
-
-/* Merge rows whose keys ascend with the index.  Returns the first row that was not reached. */
-static const Row *
-walk_along(KeyProbe *probe, const Row *row, const Row *end)
-{
-	int steps_left = MIN_WALKED_ROWS;
-	bool has_stored;
-
-	probe->bounds[0].sk_argument = row->values[probe->key_columns[0]];
-	probe->bounds[1].sk_argument = end[-1].values[probe->key_columns[0]];
-	has_stored = next_stored(probe, probe->walk, probe->bounds);
-	while (row < end && steps_left > 0)
-	{
-		int order = has_stored ? compare_keys(probe, row, NULL) : -1;
-
-		if (order <= 0)
-		{
-			file_row(probe, row++, order == 0);
-			steps_left += MAX_STEPS_PER_ROW;
-		}
-		if (order >= 0)
-		{
-			has_stored = next_stored(probe, probe->walk, NULL);
-			steps_left--;
-		}
-	}
-	return row;
+	if (leaf == probe->leaf)
+		return;
+	if (probe->in_leaf != NULL)
+		index_probe_end(probe->in_leaf);
+	index = leaf == probe->destination->table ? probe->index : index_of_leaf(leaf, probe->index);
+	probe->in_leaf =
+		index_probe_begin(leaf, index, probe->destination->columns, probe->changed_rows != NULL);
+	probe->leaf = leaf;
 }
 
 static void
-probe_consume(Consumer *self, const Batch *batch)
+file_row(KeyProbe *probe, const Row *row, int64 position, Finding finding)
+{
+	if (finding == ROW_NEW)
+		probe->is_new[position / BITS_PER_BYTE] |= 1 << position % BITS_PER_BYTE;
+	else if (finding == ROW_CHANGED)
+		spool_add(probe->changed_rows, row->values, row->nulls);
+}
+
+static void
+put_aside(KeyProbe *probe, const Row *row, int64 position)
+{
+	TupleTableSlot *slot = probe->sort_slot;
+
+	memcpy(slot->tts_values, row->values, probe->position_column * sizeof(Datum));
+	memcpy(slot->tts_isnull, row->nulls, probe->position_column * sizeof(bool));
+	slot->tts_values[probe->position_column] = Int64GetDatum(position);
+	slot->tts_values[probe->leaf_column] =
+		ObjectIdGetDatum(probe->router != NULL ? key_router_find(probe->router, row) : probe->leaf);
+	slot->tts_isnull[probe->position_column] = slot->tts_isnull[probe->leaf_column] = false;
+	tuplesort_puttupleslot(probe->sort, slot);
+}
+
+static void
+consume_input(Consumer *self, const Batch *batch)
 {
 	KeyProbe *probe = (KeyProbe *) self;
-	const Row *row = batch->rows;
-	const Row *end = row + batch->nrows;
-	MemoryContext caller = MemoryContextSwitchTo(probe->scratch);
+	Finding findings[BATCH_ROWS];
 
-	while (row < end)
+	for (int first = 0, count; first < batch->nrows; first += count)
 	{
-		const Row *ascent = row + 1;
+		const Row *rows = batch->rows + first;
 
-		while (probe->walk != NULL && ascent < end && compare_keys(probe, ascent - 1, ascent) < 0)
-			ascent++;
-		if (ascent - row >= MIN_WALKED_ROWS)
-			row = walk_along(probe, row, ascent);
-		while (row < ascent)
-			look_up(probe, row++);
+		count = probe->router != NULL
+					? 1
+					: index_probe_ascending(probe->in_leaf, rows, batch->nrows - first);
+		if (probe->sort != NULL && count < MIN_ASCENDING_ROWS)
+		{
+			for (int i = 0; i < count; i++)
+				put_aside(probe, &rows[i], probe->rows_read++);
+			continue;
+		}
+		index_probe_find(probe->in_leaf, rows, count, findings);
+		for (int i = 0; i < count; i++)
+			file_row(probe, &rows[i], probe->rows_read++, findings[i]);
 	}
-	MemoryContextSwitchTo(caller);
 }
 
 static void
-init_scan_key(ScanKey key, Relation index, int position, StrategyNumber strategy)
+consume_sorted(Consumer *self, const Batch *batch)
 {
-	Oid type = index->rd_opcintype[position];
-	Oid comparison = get_opfamily_member(index->rd_opfamily[position], type, type, strategy);
+	KeyProbe *probe = (KeyProbe *) self;
+	Finding findings[BATCH_ROWS];
 
-	ScanKeyEntryInitialize(key, 0, position + 1, strategy, InvalidOid,
-						   index->rd_indcollation[position], get_opcode(comparison), 0);
+	for (int first = 0, count; first < batch->nrows; first += count)
+	{
+		const Row *rows = batch->rows + first;
+		Oid leaf = DatumGetObjectId(rows->values[probe->leaf_column]);
+
+		count = 1;
+		while (first + count < batch->nrows &&
+			   DatumGetObjectId(rows[count].values[probe->leaf_column]) == leaf)
+			count++;
+		enter_leaf(probe, leaf);
+		index_probe_find(probe->in_leaf, rows, count, findings);
+		for (int i = 0; i < count; i++)
+			file_row(probe, &rows[i], DatumGetInt64(rows[i].values[probe->position_column]),
+					 findings[i]);
+	}
 }
 
 static void
-prepare_keys(KeyProbe *probe)
+begin_sort(KeyProbe *probe)
 {
-	const Shape *columns = probe->destination->columns;
-	Relation index = probe->index;
+	const Shape *input = probe->rows->shape;
+	Relation index = index_open(probe->index, NoLock);
+	Shape *shape = shape_create();
+	AttrNumber attributes[INDEX_MAX_KEYS + 1];
+	Oid operators[INDEX_MAX_KEYS + 1];
+	Oid collations[INDEX_MAX_KEYS + 1] = {0};
+	bool nulls_first[INDEX_MAX_KEYS + 1] = {0};
+	int nkeys = 0;
 
-	probe->nkeys = IndexRelationGetNumberOfKeyAttributes(index);
-	probe->attributes = palloc_array(AttrNumber, columns->ncolumns);
-	for (int i = 0; i < columns->ncolumns; i++)
-		probe->attributes[i] = get_attnum(probe->destination->table, columns->columns[i].name);
-	for (int key = 0; key < probe->nkeys; key++)
+	for (int i = 0; i < input->ncolumns; i++)
+		shape_add_copy(shape, &input->columns[i]);
+	probe->position_column = shape->ncolumns;
+	shape_add(shape, "position", INT8OID, -1, InvalidOid);
+	probe->leaf_column = shape->ncolumns;
+	shape_add(shape, "leaf", OIDOID, -1, InvalidOid);
+	probe->sort_slot = row_slot_create(shape_descriptor(shape));
+
+	if (probe->router != NULL)
 	{
-		int column = 0;
-
-		while (probe->attributes[column] != index->rd_index->indkey.values[key])
-			column++;
-		probe->attributes[column] = InvalidAttrNumber;
-		probe->key_columns[key] = column;
-		probe->comparators[key] = index_getprocinfo(index, key + 1, BTORDER_PROC);
-		init_scan_key(&probe->keys[key], index, key, BTEqualStrategyNumber);
+		attributes[nkeys] = probe->leaf_column + 1;
+		operators[nkeys++] = lookup_type_cache(OIDOID, TYPECACHE_LT_OPR)->lt_opr;
 	}
-	init_scan_key(&probe->bounds[0], index, 0, BTGreaterEqualStrategyNumber);
-	init_scan_key(&probe->bounds[1], index, 0, BTLessEqualStrategyNumber);
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++, nkeys++)
+	{
+		const char *name =
+			get_attname(probe->destination->table, index->rd_index->indkey.values[i], false);
+
+		attributes[nkeys] = shape_find_exact(probe->destination->columns, name) + 1;
+		operators[nkeys] = index_key_operator(index, i, BTLessStrategyNumber);
+		collations[nkeys] = index->rd_indcollation[i];
+	}
+	index_close(index, NoLock);
+	probe->sort =
+		tuplesort_begin_heap(probe->sort_slot->tts_tupleDescriptor, nkeys, attributes, operators,
+							 collations, nulls_first, probe->rows->kilobytes, NULL, TUPLESORT_NONE);
 }
 
-/* A serializable transaction would come to depend on the rows that a walk passes over. */
 static bool
-can_walk(const KeyProbe *probe)
+next_sorted(void *sort, TupleTableSlot *slot)
 {
-	for (int i = 0; i < probe->nkeys; i++)
-	{
-		if (probe->index->rd_indoption[i] != 0)
-			return false;
-	}
-	return !IsolationIsSerializable();
+	return tuplesort_gettupleslot(sort, true, false, slot, NULL);
 }
 
-/* Add to the spools, by what the active snapshot shows.  "changed_rows" may be NULL. */
-void
-key_probe_sort(const Destination *destination, Oid index, Spool *rows, Spool *new_rows,
+static void
+probe_all(void *arg)
+{
+	KeyProbe *probe = arg;
+
+	if (get_rel_relkind(probe->destination->table) == RELKIND_PARTITIONED_TABLE)
+		probe->router = key_router_begin(probe->destination);
+	else
+		enter_leaf(probe, probe->destination->table);
+	if (probe->router != NULL || spool_count(probe->rows) >= MIN_SORTED_ROWS)
+		begin_sort(probe);
+
+	spool_replay(probe->rows, &probe->consumer);
+	if (probe->sort != NULL)
+	{
+		tuplesort_performsort(probe->sort);
+		probe->consumer.consume = consume_sorted;
+		push_minimal_tuples(next_sorted, probe->sort, probe->sort_slot->tts_tupleDescriptor,
+							&probe->consumer);
+		tuplesort_end(probe->sort);
+	}
+	if (probe->in_leaf != NULL)
+		index_probe_end(probe->in_leaf);
+	if (probe->router != NULL)
+		key_router_end(probe->router);
+}
+
+/*
+ * Fill the empty spools, by what the active snapshot shows.  "changed_rows" may
+ * be NULL.  Returns false, and leaves them empty, if a key has no partition.
+ */
+bool
+key_probe_sort(Run *run, const Destination *destination, Oid index, Spool *rows, Spool *new_rows,
 			   Spool *changed_rows)
 {
-	KeyProbe probe = {{probe_consume},			 destination,
-					  index_open(index, NoLock), .memory = CurrentMemoryContext,
-					  .new_rows = new_rows,		 .changed_rows = changed_rows};
-	Relation table = table_open(destination->table, NoLock);
+	KeyProbe probe = {{consume_input}, destination, index, rows, changed_rows};
+	Fault fault;
 
-	prepare_keys(&probe);
-	probe.scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "etl key probe", ALLOCSET_SMALL_SIZES);
-	probe.stored = table_slot_create(table, NULL);
-	probe.lookup = compat_index_beginscan(table, probe.index, GetActiveSnapshot(), probe.nkeys);
-	if (can_walk(&probe))
-		probe.walk =
-			compat_index_beginscan(table, probe.index, GetActiveSnapshot(), lengthof(probe.bounds));
-	spool_replay(rows, &probe.consumer);
-	if (probe.walk != NULL)
-		index_endscan(probe.walk);
-	index_endscan(probe.lookup);
-	ExecDropSingleTupleTableSlot(probe.stored);
-	MemoryContextDelete(probe.scratch);
-	index_close(probe.index, NoLock);
-	table_close(table, NoLock);
+	probe.is_new =
+		palloc_extended(spool_count(rows) / BITS_PER_BYTE + 1, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	if (get_rel_relkind(destination->table) != RELKIND_PARTITIONED_TABLE)
+		probe_all(&probe);
+	else if (!attempt(run, probe_all, &probe, &fault))
+	{
+		if (changed_rows != NULL)
+			spool_clear(changed_rows);
+		return false;
+	}
+	spool_copy_chosen(rows, probe.is_new, new_rows);
+	return true;
 }

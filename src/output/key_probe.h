@@ -9,7 +9,7 @@
 #include "output/output.h"
 
 extern Oid key_probe_index(const Destination *destination);
-extern void key_probe_sort(const Destination *destination, Oid index, Spool *rows, Spool *new_rows,
-						   Spool *changed_rows);
+extern bool key_probe_sort(Run *run, const Destination *destination, Oid index, Spool *rows,
+						   Spool *new_rows, Spool *changed_rows);
 
 #endif /* ETL_KEY_PROBE_H */

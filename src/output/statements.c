@@ -106,7 +106,7 @@ compose_keyed_statements(Statements *statements)
 		psprintf("SELECT * FROM " ROWS_RELATION " s WHERE NOT EXISTS (SELECT FROM %s t WHERE %s)",
 				 table, matches);
 	statements->read_compared = psprintf(
-		"SELECT %s FROM %s",
+		"SELECT %s FROM %s WHERE false",
 		qualified_columns(
 			destination->mode == MODE_INSERT_NEW ? statements->key : destination->columns, ""),
 		table);
@@ -247,14 +247,19 @@ insert_rows(Statements *statements, Spool *rows, Tally *tally)
 static void
 find_rows(Statements *statements, Snapshot snapshot, Spool *rows, Spool *absent, Spool *changed)
 {
+	const Writer *writer = statements->writer;
+	bool is_probed;
+
 	spool_clear(absent);
 	if (changed != NULL)
 		spool_clear(changed);
 	PushActiveSnapshot(snapshot);
-	if (OidIsValid(statements->index))
-		key_probe_sort(&statements->writer->destination, statements->index, rows, absent, changed);
-	else if (execute(&statements->statements[FIND_NEW], rows, absent) < spool_count(rows) &&
-			 changed != NULL)
+	is_probed =
+		OidIsValid(statements->index) &&
+		key_probe_sort(writer->run, &writer->destination, statements->index, rows, absent, changed);
+	if (!is_probed &&
+		execute(&statements->statements[FIND_NEW], rows, absent) < spool_count(rows) &&
+		changed != NULL)
 		execute(&statements->statements[FIND_CHANGED], rows, changed);
 	PopActiveSnapshot();
 }
@@ -299,8 +304,8 @@ update_rows(Statements *statements, Tally *tally)
 	int64 deleted = 0;
 
 	if (!OidIsValid(statements->index) ||
-		!update_through_index(&statements->writer->destination, statements->update_probed,
-							  statements->index, rows, &count))
+		!update_through_index(&statements->writer->destination, statements->update_probed, rows,
+							  &count))
 		count = execute(&statements->statements[UPDATE_ROWS], rows, NULL);
 
 	/* Without a unique key, one row can update several. */

@@ -4,6 +4,7 @@ setup
 {
     CREATE TABLE t (id int PRIMARY KEY, v text);
     INSERT INTO t VALUES (1, 'old');
+    CREATE VIEW front AS SELECT id, v FROM t;
     CREATE FUNCTION put(target text, mode text, source text, add_columns boolean = false) RETURNS text
     RETURN (SELECT note FROM etl.run(etl.flow(etl.step_source(source),
                                               etl.step_output(target, mode, 'id', add_columns => add_columns)))
@@ -13,7 +14,7 @@ setup
 teardown
 {
     SET client_min_messages = warning;
-    DROP TABLE IF EXISTS t, made;
+    DROP TABLE IF EXISTS t, made CASCADE;
     DROP FUNCTION put;
 }
 
@@ -26,6 +27,8 @@ step a_truncate { SELECT put('t', 'truncate', $$SELECT id + 1 AS id, 'a' AS v FR
 step a_widen { SELECT put('t', 'append', 'SELECT 2 AS id, 2 AS x', true); }
 step a_append { SELECT put('t', 'append', $$SELECT 5 AS id, 'a' AS v$$); }
 step a_delete { DELETE FROM t; }
+step a_update { UPDATE t SET v = 'plain'; }
+step a_rekey { UPDATE t SET id = 9; }
 step a_hold_gate { SELECT FROM pg_advisory_xact_lock(1); }
 step a_commit { COMMIT; }
 step a_rollback { ROLLBACK; }
@@ -33,6 +36,7 @@ step a_rollback { ROLLBACK; }
 session b
 step b_create { SELECT put('made', 'upsert', $$SELECT generate_series(1, 2) AS id, 'b' AS v$$); }
 step b_upsert { SELECT put('t', 'upsert', $$SELECT generate_series(3, 1, -1) AS id, 'b' AS v$$); }
+step b_upsert_view { SELECT put('front', 'upsert', $$SELECT 1 AS id, 'b' AS v$$); }
 step b_update { SELECT put('t', 'update', $$SELECT 1 AS id, 'b' AS v$$); }
 step b_replace { SELECT put('t', 'replace', $$SELECT 3 AS id, 'b' AS v$$); }
 step b_truncate { SELECT put('t', 'truncate', $$SELECT id + 1 AS id, 'b' AS v FROM t$$); }
@@ -65,6 +69,12 @@ permutation a_upsert b_append a_commit show
 # A row that is deleted while the call waits to update it is a new row.
 permutation a_delete b_upsert a_commit show
 permutation a_delete b_update a_commit show
+permutation a_delete b_upsert_view a_commit show
+permutation a_rekey b_upsert a_commit show
+
+# One that is changed meanwhile is updated all the same, unless the snapshot must stand.
+permutation a_update b_upsert a_commit show
+permutation a_update b_repeatable b_upsert a_commit b_end show
 
 # A row that the snapshot cannot see is a serialization failure.
 permutation a_upsert b_repeatable b_insert_new a_commit b_end show
