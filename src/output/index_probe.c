@@ -12,6 +12,7 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "miscadmin.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -86,6 +87,7 @@ next_stored(IndexProbe *probe, IndexScanDesc scan, ScanKey keys)
 {
 	bool found;
 
+	CHECK_FOR_INTERRUPTS();
 	MemoryContextSwitchTo(probe->memory);
 	if (keys != NULL)
 		index_rescan(scan, keys, scan->numberOfKeys, NULL, 0);
@@ -109,6 +111,7 @@ compare_keys(const IndexProbe *probe, const Row *row, const Row *other)
 {
 	int order = 0;
 
+	CHECK_FOR_INTERRUPTS();
 	for (int i = 0; i < probe->nkeys && order == 0; i++)
 	{
 		int column = probe->key_columns[i];

@@ -66,6 +66,7 @@ add_hashes(Consumer *self, const Batch *batch)
 	caller = MemoryContextSwitchTo(set->scratch);
 	for (int i = 0; i < batch->nrows; i++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		hashes[i] = hash_key(set, &batch->rows[i]);
 		__builtin_prefetch(&set->slots[home_slot(set, hashes[i])]);
 		MemoryContextReset(set->scratch);
