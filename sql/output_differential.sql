@@ -81,6 +81,13 @@ SELECT compare(:'parent' || 'CREATE TABLE t (a int REFERENCES p INITIALLY DEFERR
 -- The first row fails its foreign key, so the second is no duplicate.
 SELECT compare(:'parent' || 'CREATE TABLE t (a int REFERENCES p, b int UNIQUE)',
                'SELECT * FROM (VALUES (9, 1), (1, 1), (2, 1)) v (a, b)');
+-- Duplicates are frequent enough to be foreseen, in two indexes; now and then a row that others clash with has no parent.
+SELECT compare(:'parent' || $$CREATE TABLE t (a int REFERENCES p, b int, c text) PARTITION BY HASH (b);
+                              CREATE TABLE t0 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+                              CREATE TABLE t1 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+                              CREATE UNIQUE INDEX ON t (b); CREATE UNIQUE INDEX ON t0 (lower(c)) WHERE b > 9$$,
+               $$SELECT CASE WHEN i % 41 = 0 THEN 9 ELSE 1 END AS a, i - (i % 5 = 2)::int AS b, 'v' || i % 70 AS c
+                 FROM generate_series(1, 120) i$$, batches_under_rejects => 10);
 \set chain 'SELECT i AS a, nullif(i + 1, 11) AS up FROM generate_series(1, 10) i'
 SELECT compare('CREATE TABLE t (a int PRIMARY KEY, up int REFERENCES t)', :'chain');
 SELECT compare($$CREATE TABLE root (a int PRIMARY KEY, up int REFERENCES root) PARTITION BY RANGE (a);

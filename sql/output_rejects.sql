@@ -71,6 +71,11 @@ SELECT run(copy_flow('many', target, 'replace', batch_size => size), 'bad'), dif
 FROM (VALUES ('firsts', NULL), ('firsts', 7), ('firsts_view', NULL)) v (target, size);
 RESET work_mem;
 
+-- Frequent duplicates are foreseen, so the good rows share few subtransactions.
+TRUNCATE firsts;
+SELECT run(copy_flow('SELECT i / 2 AS k, 1 AS i FROM generate_series(2, 4001) i', 'firsts', batch_size => 100), 'bad');
+SELECT count(DISTINCT xmin::text) < 100 FROM firsts;
+
 -- Never a reject: cancel, deadlock, a full disk, no memory, rights, serialization, corruption
 CREATE FUNCTION fail(state text) RETURNS boolean LANGUAGE plpgsql STABLE
 AS 'BEGIN RAISE USING ERRCODE = state; END';

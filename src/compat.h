@@ -58,12 +58,15 @@ extern void _PG_init(void);
 #define compat_executor_run(desc, count) ExecutorRun(desc, ForwardScanDirection, count)
 #define compat_index_beginscan(table, index, snapshot, nkeys) \
 	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
+#define compat_check_index_constraints(info, slot, estate, other, arbiters) \
+	ExecCheckIndexConstraints(info, slot, estate, other, &(ItemPointerData){0}, arbiters)
 #else
 #define COMPAT_NORETURN				pg_attribute_noreturn()
 #define compat_ungroup(query, node) (node)
 
 #define compat_index_beginscan(table, index, snapshot, nkeys) \
 	index_beginscan(table, index, snapshot, nkeys, 0)
+#define compat_check_index_constraints ExecCheckIndexConstraints
 
 /* Only a plan that is run once, to its end, may use workers. */
 #define compat_executor_run(desc, count) \

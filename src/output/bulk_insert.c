@@ -337,10 +337,19 @@ write_queued(Trial *trial, int first, int count)
 
 	/* The last failed trial has cleared the progress entry. */
 	run_show_progress(bulk->run, bulk->destination->table, 0);
-	AfterTriggerBeginQuery();
+	if (bulk->plan->has_row_triggers)
+		AfterTriggerBeginQuery();
 	store_rows(bulk, first, count);
-	fire_after_triggers();
-	bulk->inserted += count;
+	if (bulk->plan->has_row_triggers)
+		fire_after_triggers();
+}
+
+static bool
+queued_conflicts(Trial *trial, int index)
+{
+	BulkInsert *bulk = (BulkInsert *) trial;
+
+	return row_conflicts(bulk->preparer, bulk->queue[index].leaf, &bulk->queue[index].tuple);
 }
 
 /* Show the columns that the row came with. */
@@ -354,6 +363,9 @@ reject_queued(Trial *trial, int index, const Fault *fault)
 	TupleTableSlot *slot = ExecStoreHeapTuple(&queued->tuple, queued->leaf->stored, false);
 	Row row = {palloc_array(Datum, shape->ncolumns), palloc_array(bool, shape->ncolumns),
 			   .file = queued->file, .line = queued->line};
+
+	/* The next fault is most likely of the same kind. */
+	trial->foresees_fault = fault->sqlstate == ERRCODE_UNIQUE_VIOLATION ? queued_conflicts : NULL;
 
 	slot_getallattrs(slot);
 	memset(row.nulls, true, shape->ncolumns);
@@ -382,13 +394,11 @@ bulk_insert_flush(BulkInsert *bulk)
 		return bulk->inserted;
 	PushActiveSnapshot(bulk_insert_snapshot(bulk));
 	if (bulk->needs_trial)
-		trial_write_rows(&bulk->trial, bulk->nqueued);
+		bulk->inserted -= trial_write_rows(&bulk->trial, bulk->nqueued);
 	else
-	{
 		store_rows(bulk, 0, bulk->nqueued);
-		bulk->inserted += bulk->nqueued;
-	}
 	PopActiveSnapshot();
+	bulk->inserted += bulk->nqueued;
 	bulk->nqueued = 0;
 	tuple_arena_reset(&bulk->arena);
 	leave_command_unused();

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/index.h"
+#include "catalog/pg_am.h"
 #include "executor/nodeModifyTable.h"
 #include "utils/expandeddatum.h"
 #include "utils/rel.h"
@@ -178,4 +180,45 @@ row_prepare(RowPreparer *preparer, const Row *row, Leaf **result)
 		ExecPartitionCheck(leaf->info, slot, preparer->estate, true);
 	*result = leaf;
 	return slot;
+}
+
+static List *
+prepare_arbiters(ResultRelInfo *info)
+{
+	List *arbiters = NIL;
+
+	for (int i = 0; i < info->ri_NumIndices; i++)
+	{
+		Relation index = info->ri_IndexRelationDescs[i];
+		IndexInfo *details = info->ri_IndexRelationInfo[i];
+
+		if (!details->ii_Unique || !details->ii_ReadyForInserts || !index->rd_index->indimmediate ||
+			index->rd_rel->relam != BTREE_AM_OID)
+			continue;
+		if (details->ii_UniqueOps == NULL)
+			BuildSpeculativeIndexInfo(index, details);
+		arbiters = lappend_oid(arbiters, RelationGetRelid(index));
+	}
+	return arbiters;
+}
+
+/* Does a stored row have one of this tuple's unique values?  It waits for other transactions. */
+bool
+row_conflicts(RowPreparer *preparer, Leaf *leaf, HeapTuple tuple)
+{
+	MemoryContext caller = MemoryContextSwitchTo(preparer->memory);
+	TupleTableSlot *slot = ExecStoreHeapTuple(tuple, leaf->stored, false);
+	ItemPointerData other;
+	bool conflicts;
+
+	if (leaf->arbiters == NIL)
+		leaf->arbiters = prepare_arbiters(leaf->info);
+	MemoryContextSwitchTo(GetPerTupleMemoryContext(preparer->estate));
+	conflicts =
+		leaf->arbiters != NIL &&
+		!compat_check_index_constraints(leaf->info, slot, preparer->estate, &other, leaf->arbiters);
+	ExecClearTuple(slot);
+	MemoryContextSwitchTo(caller);
+	ResetPerTupleExprContext(preparer->estate);
+	return conflicts;
 }

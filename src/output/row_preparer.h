@@ -24,6 +24,7 @@ typedef struct Leaf
 	bool computes_columns;
 	bool has_constraints;
 	bool has_followers; /* indexes or triggers */
+	List *arbiters;		/* the unique indexes that can be asked before a row is stored */
 
 	int first_queued; /* while storing, its rows are chained */
 	struct Leaf *next_used;
@@ -50,6 +51,7 @@ typedef struct RowPreparer
 
 extern RowPreparer *row_preparer_create(ModifyTableState *insert, const List *tables);
 extern TupleTableSlot *row_prepare(RowPreparer *preparer, const Row *row, Leaf **result);
+extern bool row_conflicts(RowPreparer *preparer, Leaf *leaf, HeapTuple tuple);
 
 /* Does every row go to last_leaf just as it is? */
 static inline bool

@@ -16,6 +16,10 @@ struct Trial
 	void (*write)(Trial *self, int first, int count);
 	void (*reject)(Trial *self, int row, const Fault *fault);
 	Run *run;
+
+	/* Whether storing the row now is likely to fail; or NULL while that cannot be told. */
+	bool (*foresees_fault)(Trial *self, int row);
+
 	int suspect;
 
 	/* What has been learnt of how often rows fail.  Start with zeros. */
@@ -23,6 +27,6 @@ struct Trial
 	double faults_seen;
 };
 
-extern void trial_write_rows(Trial *trial, int nrows);
+extern int trial_write_rows(Trial *trial, int nrows);
 
 #endif /* ETL_TRIAL_H */

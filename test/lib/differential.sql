@@ -36,11 +36,11 @@ END $$;
 CREATE TYPE outcome AS (path text, state text, rejected text[], contents text[], rows text[]);
 
 -- One way of writing, on fresh tables; it is undone afterwards.
-CREATE FUNCTION try(setup text, source text, way text, who text) RETURNS outcome LANGUAGE plpgsql AS $$
+CREATE FUNCTION try(setup text, source text, way text, who text, batch_size int = NULL) RETURNS outcome LANGUAGE plpgsql AS $$
 DECLARE
     result outcome;
     columns text;
-    flow etl.flow := copy_flow(source, 'lab.t', batch_size => CASE WHEN way = 'small batches' THEN 2 END);
+    flow etl.flow := copy_flow(source, 'lab.t', batch_size => batch_size);
     rejects text := CASE WHEN way = 'rejects' THEN 'lab.bad' END;
     total bigint;
 BEGIN
@@ -85,7 +85,8 @@ END $$;
 
 -- With rejects, a load that INSERT takes must be that INSERT.  One that it
 -- refuses for a row's fault must equal a loop of one-row INSERTs.
-CREATE FUNCTION compare(setup text, source text, who text = 'none') RETURNS SETOF text LANGUAGE plpgsql AS $$
+CREATE FUNCTION compare(setup text, source text, who text = 'none', batches_under_rejects int = NULL)
+RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
     expected outcome := try(setup, source, 'insert', who);
     got outcome;
@@ -94,7 +95,8 @@ DECLARE
 BEGIN
     RETURN NEXT format('INSERT: %s, %s rows', expected.state, cardinality(expected.contents));
     FOREACH way IN ARRAY '{etl, small batches, rejects}'::text[] LOOP
-        got := try(setup, source, way, who);
+        got := try(setup, source, way, who,
+                   CASE way WHEN 'small batches' THEN 2 WHEN 'rejects' THEN batches_under_rejects END);
         paths := paths || got.path;
         IF way = 'rejects' AND expected.state ~ '^(2[123]|44|P0001)' THEN
             expected := try(setup, source, 'row by row', who);
