@@ -11,6 +11,21 @@
 
 PG_FUNCTION_INFO_V1(etl_explain);
 
+/* A run plans such a query only once the engine has given it those rows. */
+static List *
+flag_unread_rows(List *lines)
+{
+	ListCell *cell;
+
+	foreach(cell, lines)
+	{
+		if (strstr(lfirst(cell), "Named Tuplestore Scan") != NULL)
+			return lappend(lines,
+						   "Plan: provisional; a run first counts the rows that reach the query");
+	}
+	return lines;
+}
+
 /* A query is shown under the last step that it takes in. */
 static void
 explain_queries(FlowPlan *plan)
@@ -27,7 +42,8 @@ explain_queries(FlowPlan *plan)
 			continue;
 		run_enter(plan->run, report);
 		report->details =
-			list_concat(sql_source_explain(pipeline->sql, pipeline->consumer), report->details);
+			list_concat(flag_unread_rows(sql_source_explain(pipeline->sql, pipeline->consumer)),
+						report->details);
 	}
 	PopActiveSnapshot();
 }
@@ -43,6 +59,7 @@ etl_explain(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	plan = call_begin(&call, flow_argument(fcinfo, 0), jsonb_argument(fcinfo, 1), GOAL_EXPLAIN);
 	plan->reject_table = text_argument(fcinfo, 2);
+	plan->finds_columns = !PG_ARGISNULL(3) && PG_GETARG_BOOL(3);
 	plan_flow(plan, NULL);
 	outputs_explain(plan->outputs);
 	explain_queries(plan);
@@ -57,8 +74,11 @@ etl_explain(PG_FUNCTION_ARGS)
 			continue;
 		return_text(fcinfo, psprintf("%*s%s: %s", indent, "", step->name, step_summary(step)));
 		if (!report->is_planned && step->kind != STEP_ROUTE)
-			return_text(fcinfo, psprintf("%*s    Planned once the pivot has found its columns",
-										 indent, ""));
+			return_text(
+				fcinfo,
+				psprintf(
+					"%*s    Planned once the pivot has found its columns; pass find_columns => true",
+					indent, ""));
 		foreach(line, report->details)
 			return_text(fcinfo, psprintf("%*s    %s", indent, "", (char *) lfirst(line)));
 	}

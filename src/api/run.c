@@ -6,9 +6,10 @@
 
 #include "funcapi.h"
 
-#include "api/run.h"
+#include "api/call.h"
 
 PG_FUNCTION_INFO_V1(etl_run);
+PG_FUNCTION_INFO_V1(etl_run_saved);
 
 enum
 {
@@ -20,32 +21,14 @@ enum
 	ARGUMENT_ONLY_FILE /* of etl._run_file */
 };
 
-/* The arguments "rejects" and "max_rejects", which stand side by side. */
-void
-read_reject_arguments(FlowPlan *plan, FunctionCallInfo fcinfo, int first)
-{
-	plan->reject_table = text_argument(fcinfo, first);
-	if (PG_ARGISNULL(first + 1))
-		return;
-	plan->run->max_rejects = PG_GETARG_INT64(first + 1);
-	if (plan->reject_table == NULL)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("max_rejects needs rejects"),
-				 errhint("Name a table for the rejected rows, as in rejects => 'bad_rows'.")));
-	if (plan->run->max_rejects < 0)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("max_rejects must not be negative")));
-}
-
-Datum
-etl_run(PG_FUNCTION_ARGS)
+static Datum
+run_flow(FunctionCallInfo fcinfo, Jsonb *flow)
 {
 	Call call;
 	FlowPlan *plan;
 
 	InitMaterializedSRF(fcinfo, 0);
-	plan = call_begin(&call, flow_argument(fcinfo, ARGUMENT_FLOW),
-					  jsonb_argument(fcinfo, ARGUMENT_PARAMS), GOAL_WRITE);
+	plan = call_begin(&call, flow, jsonb_argument(fcinfo, ARGUMENT_PARAMS), GOAL_WRITE);
 	plan->counts_all = !PG_ARGISNULL(ARGUMENT_COUNT_ALL) && PG_GETARG_BOOL(ARGUMENT_COUNT_ALL);
 	read_reject_arguments(plan, fcinfo, ARGUMENT_REJECTS);
 	if (PG_NARGS() > ARGUMENT_ONLY_FILE)
@@ -56,4 +39,16 @@ etl_run(PG_FUNCTION_ARGS)
 	return_reports(fcinfo, plan);
 	call_end(&call);
 	return (Datum) 0;
+}
+
+Datum
+etl_run(PG_FUNCTION_ARGS)
+{
+	return run_flow(fcinfo, flow_argument(fcinfo, ARGUMENT_FLOW));
+}
+
+Datum
+etl_run_saved(PG_FUNCTION_ARGS)
+{
+	return run_flow(fcinfo, flow_from_text(required_text_argument(fcinfo, ARGUMENT_FLOW, "flow")));
 }

@@ -26,7 +26,7 @@ plan_result(Call *call, Request request)
 	plan->upto = step_or_last(plan->flow, request.upto);
 	plan->wants_sql = true;
 	plan_flow(plan, NULL);
-	return rowset_unhidden(plan, plan->result);
+	return rowset_named_apart(plan, plan->result);
 }
 
 static char *
@@ -34,30 +34,12 @@ select_from_function(const char *function, const List *arguments, const Shape *s
 {
 	List *definitions = NIL;
 
-	shape_require_distinct_names(shape);
 	if (shape->ncolumns == 0)
 		return "SELECT WHERE false";
 	for (int i = 0; i < shape->ncolumns; i++)
 		definitions = lappend(definitions, column_definition_sql(&shape->columns[i]));
 	return psprintf("SELECT * FROM etl.%s(%s)\n    AS t(%s)", function, names_join(arguments, ", "),
 					names_join(definitions, ", "));
-}
-
-static Datum
-end_with_text(Call *call, const char *sql)
-{
-	text *result;
-
-	MemoryContextSwitchTo(call->caller);
-	result = cstring_to_text(sql);
-	call_end(call);
-	return PointerGetDatum(result);
-}
-
-static char *
-jsonb_literal(Jsonb *value)
-{
-	return quote_literal_cstr(JsonbToCString(NULL, &value->root, VARSIZE(value)));
 }
 
 /* Plain SQL where all steps so far fuse into one query; else a call of etl.rows. */
@@ -71,14 +53,14 @@ etl_sql(PG_FUNCTION_ARGS)
 	List *arguments;
 
 	if (call.plan->pipelines == NIL)
-		return end_with_text(&call, pg_get_querydef(rowset_query(call.plan, rows), true));
+		return call_end_with_text(&call, pg_get_querydef(rowset_query(call.plan, rows), true));
 
 	arguments = list_make1(jsonb_literal(request.flow));
 	if (request.params != NULL)
 		arguments = lappend(arguments, psprintf("params => %s", jsonb_literal(request.params)));
 	arguments =
 		lappend(arguments, psprintf("upto => %s", quote_literal_cstr(call.plan->upto->name)));
-	return end_with_text(&call, select_from_function("rows", arguments, rows->shape));
+	return call_end_with_text(&call, select_from_function("rows", arguments, rows->shape));
 }
 
 /* The call's own arguments by name, less those that are at their defaults. */
@@ -118,6 +100,6 @@ etl_pivot_sql(PG_FUNCTION_ARGS)
 	Call call;
 	const Rowset *rows = plan_result(&call, request_from_arguments("pivot", fcinfo->args));
 
-	return end_with_text(&call,
-						 select_from_function("pivot", arguments_as_sql(fcinfo), rows->shape));
+	return call_end_with_text(&call,
+							  select_from_function("pivot", arguments_as_sql(fcinfo), rows->shape));
 }

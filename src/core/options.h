@@ -15,6 +15,9 @@
 
 typedef JsonbContainer Options;
 
+/* The keys of options_allow, or the choices of option_choice. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 extern COMPAT_NORETURN void options_damaged(const char *detail);
 extern Options *options_from_jsonb(Jsonb *value);
 extern void options_allow(Options *options, const char *const *keys);
@@ -28,5 +31,7 @@ extern Options *option_object(Options *options, const char *key);
 extern List *option_objects(Options *options, const char *key);
 extern List *option_texts(Options *options, const char *key);
 extern List *option_ints(Options *options, const char *key);
+
+extern char *parameter_text(Jsonb *params, const char *name);
 
 #endif /* ETL_OPTIONS_H */

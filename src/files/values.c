@@ -10,12 +10,13 @@
 #include <float.h>
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 
-#include "files/values.h"
 #include "files/spelling.h"
+#include "files/values.h"
 
 /* The modifier of numeric(p, s) is stored in the catalogs, so its layout cannot change. */
 static void
@@ -29,7 +30,7 @@ choose_numeric_path(FieldConverter *converter, int32 typmod)
 		if (scale > DECIMAL_MAX_SCALE)
 			return;
 		converter->scale = scale;
-		converter->limit = decimal_powers[Min(precision, DECIMAL_MAX_SCALE)] - 1;
+		converter->limit = decimal_power(Min(precision, DECIMAL_MAX_SCALE)) - 1;
 	}
 	converter->fast = FAST_NUMERIC;
 }
@@ -162,6 +163,7 @@ convert_text(FieldConverter *converter, const char *text)
 	const Format *format = converter->format;
 	char *spelled = unconstify(char *, text);
 
+	CHECK_FOR_INTERRUPTS();
 	switch (converter->base_type)
 	{
 		case INT2OID:

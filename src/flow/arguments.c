@@ -9,9 +9,6 @@
 
 #include "core/names.h"
 #include "flow/arguments.h"
-#include "pivot/label.h"
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The members that a kind of step may have. */
 #define MEMBERS(...) \
@@ -62,8 +59,7 @@ read_columns(Step *step, const char *argument)
 static void
 read_condition(Step *step)
 {
-	step->condition =
-		fragment_expression(&step->fragments, "condition", option_text(step->options, "condition"));
+	step->condition = fragment_condition(&step->fragments, option_text(step->options, "condition"));
 }
 
 static Shape *
@@ -159,7 +155,6 @@ static void
 read_pivot(Step *step)
 {
 	PivotArguments *pivot = &step->pivot;
-	ListCell *cell;
 
 	read_keys(step, "row_keys");
 	pivot->names_from = required_list(step, "names_from");
@@ -167,8 +162,7 @@ read_pivot(Step *step)
 	pivot->extras = optional_list(step, "extras");
 	pivot->fill = optional_list(step, "fill");
 	pivot->has_names = option_is_set(step->options, "names");
-	foreach(cell, option_texts(step->options, "names"))
-		pivot->names = lappend(pivot->names, makeString(lfirst(cell) ? lfirst(cell) : NULL_LABEL));
+	pivot->names = option_texts(step->options, "names");
 	pivot->name_format = option_text(step->options, "name_format");
 	pivot->skips_unmatched = skips_unmatched(step);
 }

@@ -23,8 +23,7 @@
 #include "plan/params.h"
 #include "plan/scope.h"
 
-/* A hidden column's target has this many spaces before its name, which no real name has room for.
- */
+/* Spaces before the name of a hidden column's target; no real name has room for them. */
 #define HIDDEN_PADDING NAMEDATALEN
 
 /* Each takes a few kilobytes to plan. */
@@ -139,14 +138,70 @@ scope_select(const Scope *scope, List *targets)
 	return select;
 }
 
+static Fragments *
+scope_fragments(const Scope *scope)
+{
+	static Fragments no_fragments;
+
+	return scope->step ? unconstify(Fragments *, &scope->step->fragments) : &no_fragments;
+}
+
+/* Behind a pivot, a column that was there yesterday can be missing today. */
+static void
+explain_missing_column(const Scope *scope)
+{
+	ListCell *cell;
+
+	foreach(cell, flow_steps_upstream(scope->plan->flow, scope->step, STEP_PIVOT))
+	{
+		const Step *pivot = lfirst(cell);
+		const Shape *found = scope->plan->found_columns[pivot->number];
+
+		if (found == NULL)
+			continue;
+		errdetail("Step \"%s\" makes columns only for the keys that its rows have. It gave (%s).",
+				  pivot->name, shape_list_names(found));
+		errhint(
+			"To have a key's column even without rows, list the keys in the pivot's \"names\".");
+	}
+}
+
+/* Say where text comes from that the caller may have taken for numbers or dates. */
+static void
+explain_text(const Scope *scope)
+{
+	ListCell *cell;
+
+	if (fragments_contain(&scope->step->fragments, "param("))
+		errdetail("etl.param gives text, which a cast turns into another type.");
+	foreach(cell, flow_steps_upstream(scope->plan->flow, scope->step, STEP_FILES))
+	{
+		const Step *files = lfirst(cell);
+
+		if (!option_is_set(files->options, "columns") &&
+			!option_is_set(files->options, "other_type"))
+			errdetail("Step \"%s\" gives no types in \"columns\", so it reads text.", files->name);
+	}
+}
+
+static void
+analysis_error_context(void *arg)
+{
+	const Scope *scope = arg;
+
+	if (scope->step != NULL && scope->ninputs > 0 && geterrcode() == ERRCODE_UNDEFINED_COLUMN)
+		explain_missing_column(scope);
+	if (scope->step != NULL && geterrcode() == ERRCODE_UNDEFINED_FUNCTION)
+		explain_text(scope);
+	fragments_error_position(scope_fragments(scope));
+}
+
 static ParseState *
 begin_analysis(Scope *scope, ErrorContextCallback *context)
 {
-	static Fragments no_fragments;
-	const Fragments *fragments = scope->step ? &scope->step->fragments : &no_fragments;
 	ParseState *pstate = make_parsestate(NULL);
 
-	pstate->p_sourcetext = fragments_blank_text(fragments);
+	pstate->p_sourcetext = fragments_blank_text(scope_fragments(scope));
 	pstate->p_pre_columnref_hook = intercept_reference;
 	pstate->p_post_columnref_hook = resolve_reference;
 	pstate->p_ref_hook_state = scope;
@@ -158,8 +213,7 @@ begin_analysis(Scope *scope, ErrorContextCallback *context)
 			register_ENR(pstate->p_queryEnv,
 						 placeholder_relation(scope->inputs[i]->shape, placeholder_names[i]));
 	}
-	*context = (ErrorContextCallback){error_context_stack, fragments_error_position,
-									  unconstify(Fragments *, fragments)};
+	*context = (ErrorContextCallback){error_context_stack, analysis_error_context, scope};
 	error_context_stack = context;
 	return pstate;
 }
@@ -273,20 +327,28 @@ scope_column_of_var(const Scope *scope, const Var *var)
 	return shape_find_exact(input->shape, name);
 }
 
-Bitmapset *
-scope_columns_read(const Scope *scope, Node *expressions)
+/* The input's visible columns that none of these analyzed targets reads. */
+List *
+scope_targets_unread(const Scope *scope, List *targets)
 {
+	const Shape *shape = scope->inputs[0]->shape;
 	Bitmapset *columns = NULL;
+	List *unread = NIL;
 	ListCell *cell;
 
-	foreach(cell, pull_vars_of_level(expressions, 0))
+	foreach(cell, pull_vars_of_level((Node *) targets, 0))
 	{
 		int column = scope_column_of_var(scope, lfirst(cell));
 
 		if (column != NO_COLUMN)
 			columns = bms_add_member(columns, column);
 	}
-	return columns;
+	for (int i = 0; i < shape->ncolumns; i++)
+	{
+		if (!shape->columns[i].hidden && !bms_is_member(i, columns))
+			unread = lappend(unread, scope_target(scope, 0, i));
+	}
+	return unread;
 }
 
 /* Does an earlier target show this hidden one's value, under its name? */

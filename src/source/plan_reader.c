@@ -37,19 +37,51 @@ next_scan(PlanReader *reader)
 	return append->choose_next_subplan(append) ? append->appendplans[append->as_whichplan] : NULL;
 }
 
+/* What ExecProcNode would have counted, for EXPLAIN ANALYZE. */
+static void
+start_counting(const PlanState *node)
+{
+	if (node->instrument != NULL)
+		InstrStartNode(node->instrument);
+}
+
+static void
+stop_counting(const PlanState *node, int nrows)
+{
+	if (node->instrument != NULL)
+		InstrStopNode(node->instrument, nrows);
+}
+
+static void
+take_pages(PlanReader *reader)
+{
+	bool is_appended = reader->scan != reader->node;
+
+	if (is_appended)
+		start_counting(reader->node);
+	start_counting(reader->scan);
+	heap_reader_fill(reader->heap, reader->buffer);
+	stop_counting(reader->scan, reader->buffer->batch.nrows);
+	if (is_appended)
+		stop_counting(reader->node, reader->buffer->batch.nrows);
+}
+
 static bool
 pump_pages(PlanReader *reader)
 {
 	if (reader->heap == NULL)
 	{
-		PlanState *scan = next_scan(reader);
-
+		reader->scan = next_scan(reader);
 		reader->has_begun = true;
-		if (scan == NULL)
+		if (reader->scan == NULL)
 			return false;
-		reader->heap = heap_reader_create(scan, reader->positions, reader->values_read);
+		if (reader->scan->chgParam != NULL)
+			ExecReScan(reader->scan);
+		reader->heap = heap_reader_create(reader->scan, reader->positions, reader->values_read);
 	}
-	if (!heap_reader_pump(reader->heap, reader->buffer, reader->consumer))
+	take_pages(reader);
+	batch_buffer_send(reader->buffer, reader->consumer);
+	if (!heap_reader_release(reader->heap))
 		reader->heap = NULL;
 	return true;
 }
@@ -77,6 +109,7 @@ plan_reader_create(PlanState *node, const List *columns, Consumer *consumer, int
 	}
 	reader->buffer = batch_buffer_create(list_length(columns));
 	reader->copies.memory = reader->buffer->memory;
+	reader->prefetch = join_prefetch_create(node);
 	reader->reads_pages = can_read_pages(node, columns);
 	reader->positions = columns;
 	reader->values_read = values_read;
@@ -139,6 +172,8 @@ plan_reader_add(PlanReader *reader, TupleTableSlot *slot)
 
 	if (!reader->passes_tuples || !take_tuple(reader, slot, row))
 		take_values(reader, slot, row);
+	if (reader->prefetch != NULL)
+		join_prefetch_count_row(reader->prefetch);
 	if (!batch_buffer_is_full(buffer))
 		return false;
 	plan_reader_flush(reader);
@@ -163,4 +198,13 @@ plan_reader_pump(PlanReader *reader)
 		}
 	} while (!plan_reader_add(reader, slot));
 	return true;
+}
+
+/* Start the node's rows again.  Those read so far must have been pumped to their end. */
+void
+plan_reader_rescan(PlanReader *reader)
+{
+	Assert(reader->heap == NULL && reader->buffer->batch.nrows == 0);
+	reader->has_begun = false;
+	ExecReScan(reader->node);
 }

@@ -7,6 +7,7 @@
 
 #include "core/value_copies.h"
 #include "source/heap_reader.h"
+#include "source/join_prefetch.h"
 
 typedef struct ReaderColumn
 {
@@ -22,13 +23,15 @@ typedef struct PlanReader
 	int last_position;
 	bool passes_tuples; /* the consumer needs no value of a stored tuple */
 	BatchBuffer *buffer;
-	ValueCopies copies; /* since a slot's values die with the next row */
+	ValueCopies copies;		/* since a slot's values die with the next row */
+	JoinPrefetch *prefetch; /* or NULL */
 
 	bool reads_pages; /* rows need not come through the executor */
 	const List *positions;
 	int values_read;
 	bool has_begun;
-	HeapReader *heap; /* of the scan in hand, or NULL */
+	PlanState *scan;  /* the one in hand */
+	HeapReader *heap; /* its reader; NULL between scans */
 } PlanReader;
 
 extern PlanReader *plan_reader_create(PlanState *node, const List *columns, Consumer *consumer,
@@ -36,5 +39,6 @@ extern PlanReader *plan_reader_create(PlanState *node, const List *columns, Cons
 extern bool plan_reader_add(PlanReader *reader, TupleTableSlot *slot);
 extern void plan_reader_flush(PlanReader *reader);
 extern bool plan_reader_pump(PlanReader *reader);
+extern void plan_reader_rescan(PlanReader *reader);
 
 #endif /* ETL_PLAN_READER_H */

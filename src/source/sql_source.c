@@ -129,11 +129,10 @@ receive_row(TupleTableSlot *slot, DestReceiver *self)
 
 	if (execution->reader == NULL)
 	{
-		bool isnull;
-		Datum chunk = slot_getattr(slot, 1, &isnull);
+		const bytea *chunk = partial_scan_chunk(slot);
 
-		if (!isnull)
-			source->reducer->merge(source->reducer, DatumGetByteaPP(chunk));
+		if (chunk != NULL)
+			source->reducer->merge(source->reducer, chunk);
 	}
 	else if (!plan_reader_add(execution->reader, slot))
 		return true;
@@ -253,6 +252,8 @@ sql_source_explain(SqlSource *source, Consumer *consumer)
 		lines = lappend(lines, line);
 	if (execution->reader != NULL && execution->reader->reads_pages)
 		lines = lappend(lines, "Read: a page at a time");
+	if (execution->reader != NULL && execution->reader->prefetch != NULL)
+		lines = lappend(lines, "Join: buckets fetched ahead");
 	ExecutorEnd(execution->executor);
 	FreeQueryDesc(execution->executor);
 	return lines;
