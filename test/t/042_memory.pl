@@ -84,7 +84,7 @@ for my $case (
 	my ($name, $setup, $steps, $rejects) = @$case;
 
 	# The server lists every subtransaction that wrote, in four bytes, until the commit.
-	my $slack = $steps eq $repeats ? 2 * $rows : 0;
+	my $slack = $setup eq $view ? 2 * $rows : 0;
 
 	$rejects = $rejects ? "'$rejects'" : 'NULL';
 	is_flat($name, "BEGIN; $setup; SELECT etl.run(etl.flow($source, $steps), rejects => $rejects); ROLLBACK", $slack);
