@@ -167,8 +167,11 @@ execute(Statement *statement, Spool *rows, Spool *result)
 	int64 nrows = spool_count(rows);
 	int code;
 
+	/* SPI keeps its list of relations in the current memory context, which may be a brief one. */
+	MemoryContextSwitchTo(GetMemoryChunkContext(rows));
 	(void) SPI_unregister_relation(ROWS_RELATION);
 	SPI_register_relation(spool_relation(rows));
+	MemoryContextSwitchTo(caller);
 
 	/* A plan for very many more or fewer rows could be ruinous. */
 	if (statement->plan == NULL || nrows > 4096 + 8 * statement->planned_rows ||
