@@ -45,11 +45,11 @@ SELECT data, sqlstate FROM bad;
 SELECT etl.split_into('facts', ARRAY[etl.route('id = 1', 'ones'), etl.otherwise('rest')], mode => 'replace');
 SELECT count(*) FROM (TABLE facts INTERSECT ALL (TABLE ones UNION ALL TABLE rest)) same;
 
--- By key: through joins, then through the unique index
+-- By key, through the unique index: a few rows, then many
 CREATE TABLE keyed (id int PRIMARY KEY, v int);
 INSERT INTO keyed VALUES (1, 0), (2, 2);
 BEGIN;
-SELECT r, pg_stat_get_xact_numscans('keyed_pkey'::regclass) >= 3000 AS probed
+SELECT r, pg_stat_get_xact_numscans('keyed_pkey'::regclass) > 0 AS probed
 FROM unnest('{3, 3000}'::int[]) n,
      etl.run(etl.flow(etl.step_source(format('SELECT id, id AS v FROM generate_series(1, %s) id', n)),
                       etl.step_output('keyed', 'upsert'))) r
