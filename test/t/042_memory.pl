@@ -99,19 +99,25 @@ is_flat(
 	"BEGIN; $halves; SELECT rows_out FROM etl.run(etl.flow(etl.step_source(\$\$$probed\$\$), etl.step_output('t', 'upsert')))
 	                 WHERE kind = 'output'; ROLLBACK",
 	$PHASE_SLACK,
-	qr/^@{[ $rows * 3 \/ 4 ]}$/);
+	qr/^@{[ $rows * 3 \/ 4 ]}$/
+);
 
 is_flat(
 	'pages',
 	"BEGIN; $table; CREATE UNLOGGED TABLE s AS $series;
 	 SELECT etl.explain(flow), etl.run(flow) FROM etl.flow(etl.step_source('s'), $output) flow; ROLLBACK",
-	0, qr/a page at a time/);
+	0, qr/a page at a time/
+);
 
 my $folder = PostgreSQL::Test::Utils::tempdir;
 for my $case (
 	[ 'a file', $series, 'cat', 'NULL', 0 ],
-	[ 'a gzipped file with rejects', "SELECT a || repeat('x', (a % 10 = 0)::int) AS a, b FROM ($series) s",
-	  'gzip -1', "'bad'", $rows / 10 ])
+	[
+		'a gzipped file with rejects',
+		"SELECT a || repeat('x', (a % 10 = 0)::int) AS a, b FROM ($series) s",
+		'gzip -1', "'bad'", $rows / 10
+	]
+  )
 {
 	my ($name, $query, $filter, $rejects, $rejected) = @$case;
 
@@ -119,7 +125,8 @@ for my $case (
 		$name,
 		"BEGIN; $table; COPY ($query) TO PROGRAM '$filter > $folder/f' (FORMAT csv, HEADER);
 		 SELECT sum(rows_rejected) FROM etl.load('t', '$folder/f', ledger => 'ledger', rejects => $rejects); ROLLBACK",
-		0, qr/^$rejected$/);
+		0, qr/^$rejected$/
+	);
 }
 
 my $cells = q{'a % 3', 'sum(a), max(b)'};
@@ -131,7 +138,8 @@ is_flat(
 	'pivot that spills',
 	"BEGIN; CREATE UNLOGGED TABLE t (a serial CHECK ($probe));
 	 SELECT etl.pivot_into('t', \$\$$probed\$\$, 'a AS k', $cells, add_columns => true); ROLLBACK",
-	$PHASE_SLACK + $rows / 8, qr/spilled to disk/);
+	$PHASE_SLACK + $rows / 8, qr/spilled to disk/
+);
 
 # One worker reads every row, so the probes show its memory.
 for my $case ([ 'few keys', 'a % 100' ], [ 'too many keys', 'a % 100000' ])
@@ -145,15 +153,17 @@ for my $case ([ 'few keys', 'a % 100' ], [ 'too many keys', 'a % 100000' ])
 		 SELECT etl.explain(flow), etl.run(flow) FROM etl.flow(
 		     etl.step_source('SELECT a, a::text AS b FROM blocks, generate_series(n + 1, n + 100) a WHERE $probe'),
 		     etl.step_pivot('$key AS k', $cells), $output) flow; ROLLBACK",
-		$PHASE_SLACK * ($keys ne 'few keys'), qr/partial pivot/);
+		$PHASE_SLACK * ($keys ne 'few keys'), qr/partial pivot/
+	);
 }
 
 my $both = q{etl.pivot_agg(NULL::small, chr(97 + a % 2), a, 'max') %s, etl.pivot_jsonb(a % 3, b, 'max') %s};
-is_flat(
-	'aggregates in hashed groups',
+is_flat('aggregates in hashed groups',
 	"SET enable_sort = off; SET work_mem = '4MB'; SELECT @{[ $both =~ s/%s//gr ]} FROM ($probed) s GROUP BY a % 1000");
-is_flat('aggregates in a moving window',
-	"SELECT count(x), count(y) FROM (SELECT @{[ $both =~ s/%s/OVER (ROWS 1 PRECEDING)/gr ]} FROM ($probed) s) w (x, y)");
+is_flat(
+	'aggregates in a moving window',
+	"SELECT count(x), count(y) FROM (SELECT @{[ $both =~ s/%s/OVER (ROWS 1 PRECEDING)/gr ]} FROM ($probed) s) w (x, y)"
+);
 
 my %calls = (
 	'calls that read' => q{

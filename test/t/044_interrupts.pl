@@ -68,7 +68,10 @@ my $load = "PERFORM etl.run(etl.flow($files))";
 
 my @cases = (
 	[ 'huge row keys', $huge, q{PERFORM etl.pivot_into('t', 's', 'b', '1', 'count(*)')} ],
-	[ 'huge row keys with a hash function', $huge, q{PERFORM etl.pivot_into('t', 's', 'b::bpchar AS b', '1', 'count(*)')} ],
+	[
+		'huge row keys with a hash function',
+		$huge, q{PERFORM etl.pivot_into('t', 's', 'b::bpchar AS b', '1', 'count(*)')}
+	],
 	[ 'huge names', $huge, q{PERFORM etl.pivot_into('t', 's', '', 'b', 'count(*)')} ],
 	[ 'huge cells', $huge, q{PERFORM etl.pivot_into('t', 's', 'a % 2', '1', 'max(b)')} ],
 	[ 'huge conditions', $huge, q{PERFORM etl.split_into('s', ARRAY[etl.route('md5(b) <> ''''', 't')])} ],
@@ -82,15 +85,17 @@ my @cases = (
 	[ 'huge rows for the caller', $huge, q{PERFORM etl.preview(etl.step_source('s'), max_rows => 100)} ],
 	[ 'huge fields', shell(q{(echo a; seq 100; for i in 1 2 3; do seq 7000000 | tr -d '\n'; echo; done) > f}), $load ],
 	[
-		'many row keys in memory', '',
+		'many row keys in memory',
+		'',
 		q{SET work_mem = '2GB'; PERFORM count(*) FROM etl.pivot(numbers(10000000), 'a', '1', 'count(*)') AS t (a int, "1" bigint)}
 	],
 	[
-		'many row keys on disk', '',
-		q{PERFORM count(*) FROM etl.pivot(numbers(20000000), 'a', '1', 'count(*)') AS t (a int, "1" bigint)}
+		'many row keys on disk',
+		'', q{PERFORM count(*) FROM etl.pivot(numbers(20000000), 'a', '1', 'count(*)') AS t (a int, "1" bigint)}
 	],
 	[
-		'many row keys that only sort', '',
+		'many row keys that only sort',
+		'',
 		q{PERFORM count(*) FROM etl.pivot(numbers(1000000), 'a::money AS a', '1', 'count(*)') AS t (a money, "1" bigint)}
 	],
 	[
@@ -110,13 +115,15 @@ my @cases = (
 	[ 'many rows by key', q{SELECT copy(numbers(3000000), 'append');}, q{PERFORM copy(numbers(5000000), 'upsert')} ],
 	[ 'many rejects', q{SELECT copy(numbers(200000), 'append');}, q{PERFORM copy(numbers(300000), 'append', 'bad')} ],
 	[
-		'many routes', '',
+		'many routes',
+		'',
 		q{PERFORM etl.split_into(numbers(10000), array_agg(etl.route('a % 1000 = ' || n, 't'))) FROM generate_series(0, 999) n}
 	],
 	[ 'gzip of empty lines', shell(q{(echo a; echo 1; yes '' | head -n 200000000) | gzip -1 > f.gz}), $load ],
 	[
 		'gzip of empty members',
-		shell(q{gzip < /dev/null > f.gz; for i in `seq 23`; do cat f.gz f.gz > g; mv g f.gz; done; seq 3 | gzip >> f.gz}),
+		shell(
+			q{gzip < /dev/null > f.gz; for i in `seq 23`; do cat f.gz f.gz > g; mv g f.gz; done; seq 3 | gzip >> f.gz}),
 		$load
 	],
 	[
@@ -135,7 +142,8 @@ for my $case (grep { $_->[0] =~ /$ENV{ETL_CASES}/ } @cases)
 	$node->safe_psql('postgres', "SET client_min_messages = warning; DROP TABLE IF EXISTS s, t, bad, ledger; $setup");
 	my ($longest, $total, $peak) = split /\|/,
 	  $node->safe_psql('postgres',
-		"SELECT * FROM watch(\$\$@{[ $node->connstr('postgres') ]}\$\$, '@{[ $node->logfile ]}', \$call\$$statement\$call\$)");
+		"SELECT * FROM watch(\$\$@{[ $node->connstr('postgres') ]}\$\$, '@{[ $node->logfile ]}', \$call\$$statement\$call\$)"
+	  );
 
 	cmp_ok($longest, '<', 1, "$name: $longest s of $total s, $peak MB");
 }

@@ -68,8 +68,11 @@ append_to_file("$folder/part_2.csv", csv(3000, [qw(id day)], "\r"));
 append_to_file("$folder/part_3.csv", csv(3000, \@NAMES, "\n"));
 gzip(\csv(9000, \@NAMES, "\n") => "$folder/packed.csv.gz");
 append_to_file("$folder/narrow.csv", "id\n" . join '', map { $_ % 10 . "\n" } 1 .. 100_000);
-append_to_file("$folder/fixed.txt",
-	"id    note ok\n" . join '', map { sprintf "%-6d\xC3\xA9%-4d%s\n", $_, $_ % 99, mostly('t', 'o') } 1 .. 20_000);
+append_to_file(
+	"$folder/fixed.txt",
+	"id    note ok\n" . join '',
+	map { sprintf "%-6d\xC3\xA9%-4d%s\n", $_, $_ % 99, mostly('t', 'o') } 1 .. 20_000
+);
 
 # The load is held up now and then, so that the worker gets ahead on any machine.
 sub load
@@ -142,7 +145,8 @@ SKIP:
 
 	is(kill('TERM', @workers), 1, 'the worker is terminated');
 	$holder->quit;
-	is($loader->query('SELECT count(*), sum(id) FROM survivor') =~ s/^\s+//r, '100000|450000', 'the load goes on alone');
+	is($loader->query('SELECT count(*), sum(id) FROM survivor') =~ s/^\s+//r, '100000|450000',
+		'the load goes on alone');
 	$loader->quit;
 }
 
