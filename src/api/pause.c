@@ -17,8 +17,10 @@
 #include "utils/syscache.h"
 
 #include "api/pause.h"
+#include "core/execute.h"
 #include "core/names.h"
 #include "core/table.h"
+#include "core/table_ddl.h"
 
 #define PAUSE_TABLE "etl paused flow"
 

@@ -22,6 +22,7 @@
 #include "utils/snapmgr.h"
 
 #include "core/evaluator.h"
+#include "core/execute.h"
 #include "core/names.h"
 #include "core/table.h"
 #include "output/bulk_insert.h"
@@ -165,6 +166,27 @@ truncate_tables(Outputs *outputs)
 	execute_sql(psprintf("TRUNCATE %s", names_join(names, ", ")));
 }
 
+/*
+ * Delete the rows that a snapshot shows, or without one all rows.  Where the
+ * transaction keeps its first snapshot, a newer row is a serialization failure.
+ */
+static uint64
+delete_rows(Oid table, Snapshot snapshot)
+{
+	const char *sql = psprintf("DELETE FROM %s", table_sql_name(table));
+	Snapshot latest;
+	uint64 count;
+
+	if (!IsolationUsesXactSnapshot())
+		return execute_in_snapshot(sql, snapshot, InvalidSnapshot);
+	push_statement_snapshot();
+	latest = RegisterSnapshot(GetLatestSnapshot());
+	count = execute_in_snapshot(sql, latest, GetActiveSnapshot());
+	PopActiveSnapshot();
+	UnregisterSnapshot(latest);
+	return count;
+}
+
 /* Rows go before the rows that they point to. */
 static void
 empty_tables(Outputs *outputs)
@@ -185,9 +207,9 @@ empty_tables(Outputs *outputs)
 		run_enter(outputs->run, report);
 
 		/* A flow that rewrites its target must not delete rows that came too late to be read. */
-		count = table_delete_rows(table, footprint_reads_table(&outputs->run->reads, table)
-											 ? run_snapshot(outputs->run)
-											 : InvalidSnapshot);
+		count = delete_rows(table, footprint_reads_table(&outputs->run->reads, table)
+									   ? run_snapshot(outputs->run)
+									   : InvalidSnapshot);
 		run_note(outputs->run, report, psprintf(UINT64_FORMAT " deleted", count));
 		deleted = lappend_oid(deleted, table);
 	}
@@ -281,6 +303,9 @@ outputs_begin(Outputs *outputs)
 	AfterTriggerBeginQuery();
 	if (reason_to_wait(outputs) == NULL)
 		empty_tables(outputs);
+
+	/* One for all, so that no writer's functions see the rows that another has flushed so far. */
+	push_statement_snapshot();
 	foreach(cell, outputs->writers)
 	{
 		Writer *writer = lfirst(cell);
@@ -290,6 +315,28 @@ outputs_begin(Outputs *outputs)
 		if (outputs->has_emptied && can_stream(outputs, writer))
 			writer_start_streaming(writer);
 	}
+	PopActiveSnapshot();
+}
+
+/* Fire the AFTER triggers of all bulk inserts, as those of the last one would fire. */
+static void
+end_bulk_statements(Outputs *outputs, const List *writers)
+{
+	Snapshot snapshot = run_snapshot(outputs->run);
+	ListCell *cell;
+
+	foreach(cell, writers)
+	{
+		BulkInsert *bulk = ((Writer *) lfirst(cell))->bulk;
+
+		if (bulk == NULL)
+			continue;
+		bulk_insert_end_statement(bulk);
+		snapshot = bulk_insert_snapshot(bulk);
+	}
+	PushActiveSnapshot(snapshot);
+	fire_after_triggers();
+	PopActiveSnapshot();
 }
 
 /* Call when all sources have ended. */
@@ -315,15 +362,10 @@ outputs_finish(Outputs *outputs)
 
 	foreach(cell, writers)
 		writer_write_held(lfirst(cell));
-	foreach(cell, writers)
-	{
-		if (((Writer *) lfirst(cell))->bulk != NULL)
-			bulk_insert_end_statement(((Writer *) lfirst(cell))->bulk);
-	}
 	run_enter(outputs->run, list_length(outputs->writers) == 1
 								? linitial(((Writer *) linitial(writers))->reports)
 								: NULL);
-	fire_after_triggers();
+	end_bulk_statements(outputs, writers);
 	foreach(cell, writers)
 	{
 		Writer *writer = lfirst(cell);
