@@ -101,3 +101,13 @@ SET min_parallel_table_scan_size = 0;
 SELECT trim(line) FROM etl.explain(etl.flow(etl.step_source('parts'), etl.step_pivot('v', 'name', 'sum(id)'))) line
 WHERE line ~ 'partial|Append';
 SELECT count(*) AS in_both FROM (TABLE parts_pivot INTERSECT ALL TABLE parts_plain) rows;
+
+-- A batch counts toasted values at their full size, so a step never holds many of them.
+CREATE TABLE documents AS SELECT id, CASE WHEN id % 9 > 0 THEN repeat('x', 1000000 + id) END AS body FROM generate_series(1, 40) id;
+CREATE FUNCTION megabytes_beside(text) RETURNS int
+RETURN (SELECT sum(used_bytes) / 1000000 FROM pg_backend_memory_contexts WHERE name = 'ExprContext');
+SELECT source, count(*), sum(length) = (SELECT sum(length(body)) FROM documents) AS whole, max(megabytes) < 8 AS few
+FROM unnest(ARRAY['documents', 'SELECT * FROM documents WHERE id > 0']) source,
+     etl.rows(etl.flow(etl.step_source(source), etl.step_unpivot('body'),
+                       etl.step_derive('length(value), megabytes_beside(value || id) AS megabytes'))) AS t(length int, megabytes int)
+GROUP BY source ORDER BY source;

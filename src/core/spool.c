@@ -116,9 +116,15 @@ push_minimal_tuples(bool (*next)(void *arg, TupleTableSlot *slot), void *arg, Tu
 	{
 		MemoryContext caller = MemoryContextSwitchTo(buffer->memory);
 		Row *row = &buffer->batch.rows[buffer->batch.nrows++];
+		HeapTuple tuple = ExecCopySlotHeapTuple(slot);
 
-		heap_deform_tuple(ExecCopySlotHeapTuple(slot), descriptor, row->values, row->nulls);
+		heap_deform_tuple(tuple, descriptor, row->values, row->nulls);
 		MemoryContextSwitchTo(caller);
+		for (int i = 0; HeapTupleHasExternal(tuple) && i < descriptor->natts; i++)
+		{
+			if (TupleDescAttr(descriptor, i)->attlen == -1 && !row->nulls[i])
+				batch_buffer_count_toasted(buffer, row->values[i]);
+		}
 		if (batch_buffer_is_full(buffer))
 			batch_buffer_send(buffer, consumer);
 	}
