@@ -16,7 +16,7 @@
 #include "api/pause.h"
 #include "core/names.h"
 #include "core/rejects.h"
-#include "core/table.h"
+#include "core/table_ddl.h"
 
 PG_FUNCTION_INFO_V1(etl_run_to);
 PG_FUNCTION_INFO_V1(etl_resume);

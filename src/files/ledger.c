@@ -19,6 +19,8 @@
 
 #include "core/names.h"
 #include "core/table.h"
+#include "core/table_ddl.h"
+#include "core/table_lock.h"
 #include "files/input.h"
 #include "files/ledger.h"
 

@@ -63,7 +63,7 @@ write_part(Trial *trial, int first, int count)
 	Careful *careful = (Careful *) trial;
 	Batch part = {count, careful->batch->rows + first};
 
-	writer_clear_spool(careful->writer, careful->part);
+	spool_clear(careful->part);
 	careful->part->consumer.consume(&careful->part->consumer, &part);
 	write_spool(careful, careful->part, true);
 }
@@ -85,7 +85,7 @@ reject_held(Trial *trial, int index, const Fault *fault)
 static void
 careful_consume(Consumer *self, const Batch *batch)
 {
-	Careful *careful = (Careful *) ((char *) self - offsetof(Careful, consumer));
+	Careful *careful = container_of(Careful, consumer, self);
 
 	careful->batch = batch;
 	trial_write_rows(&careful->trial, batch->nrows);
@@ -116,7 +116,7 @@ write_in_rounds(Careful *careful)
 		careful->pending = careful->postponed;
 		careful->postponed = tried;
 		progressed = spool_count(careful->pending) < spool_count(tried);
-		writer_clear_spool(careful->writer, tried);
+		spool_clear(tried);
 
 		/* Rows that point to each other only get in together. */
 		if (spool_count(careful->pending) == 0 ||
