@@ -83,6 +83,7 @@ COMMIT;
 -- The server's plan would win where it finds an order, or few rows.
 SET enable_indexscan = off;
 SET cpu_operator_cost = 0.25;
+SET work_mem = '16MB';
 SELECT label, checked(query) FROM queries;
 BEGIN;
 SET LOCAL work_mem = '64kB';
