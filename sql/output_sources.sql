@@ -128,3 +128,11 @@ CREATE TABLE archive (id int);
 CREATE FUNCTION clear_inbox() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN TRUNCATE inbox; RETURN NULL; END';
 CREATE TRIGGER clear_inbox AFTER DELETE ON archive EXECUTE FUNCTION clear_inbox();
 SELECT run(copy_flow('inbox', 'archive', 'replace'));
+
+-- A domain's check that reads the target sees none of the call's rows, however they are batched.
+CREATE DOMAIN watched AS int;
+CREATE TABLE watched_rows (n watched);
+CREATE FUNCTION target_is_empty() RETURNS boolean LANGUAGE plpgsql AS 'BEGIN RETURN NOT EXISTS (TABLE watched_rows); END';
+ALTER DOMAIN watched ADD CHECK (target_is_empty());
+SELECT rows_out FROM etl.run(etl.flow(etl.step_source('SELECT generate_series(1, 600) AS n'),
+                                      etl.step_output('watched_rows', batch_size => 10))) WHERE kind = 'output';

@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "compat.h"
 #include "core/footprint.h"
@@ -43,6 +44,19 @@ add_function(Oid function, void *context)
 	return false;
 }
 
+/* Its checks.  The reference must last as long as its context, which releases it. */
+void
+footprint_add_domain(Footprint *footprint, Oid domain)
+{
+	DomainConstraintRef *reference = palloc(sizeof(DomainConstraintRef));
+	ListCell *cell;
+
+	footprint->runs_user_code = true;
+	InitDomainConstraintRef(domain, reference, CurrentMemoryContext, false);
+	foreach(cell, reference->constraints)
+		footprint_add(footprint, (Node *) lfirst_node(DomainConstraintState, cell)->check_expr);
+}
+
 static bool
 add_node(Node *node, Footprint *footprint)
 {
@@ -59,7 +73,8 @@ add_node(Node *node, Footprint *footprint)
 		return false;
 	}
 	footprint->parallel_unsafe |= IsA(node, NextValueExpr);
-	footprint->runs_user_code |= IsA(node, CoerceToDomain);
+	if (IsA(node, CoerceToDomain))
+		footprint_add_domain(footprint, ((CoerceToDomain *) node)->resulttype);
 	check_functions_in_node(node, add_function, footprint);
 	return expression_tree_walker(node, add_node, footprint);
 }

@@ -18,6 +18,7 @@ typedef struct Footprint
 } Footprint;
 
 extern void footprint_add(Footprint *footprint, Node *tree);
+extern void footprint_add_domain(Footprint *footprint, Oid domain);
 extern bool footprint_reads_table(const Footprint *footprint, Oid table);
 extern bool footprint_reads_foreign_table(const Footprint *footprint);
 extern bool footprint_is_parallel_safe(const Footprint *footprint);

@@ -222,6 +222,8 @@ prepare_columns(FilesSource *source)
 	{
 		shape_add_copy(shape, &fields->columns[i]);
 		field_converter_init(&maker->converters[i], &fields->columns[i], step->format);
+		if (maker->converters[i].base_type != fields->columns[i].type)
+			footprint_add_domain(&maker->run->reads, fields->columns[i].type);
 		definitions = lappend(definitions, column_definition_sql(&fields->columns[i]));
 	}
 	maker->file_column =

@@ -19,7 +19,7 @@
 #include "source/join_prefetch.h"
 
 /* A smaller hash table stays in the cache. */
-#define MANY_ROWS 8192
+#define MANY_ROWS 16384
 
 /* It pays if the joins make a row of at least one in so many. */
 #define WORTHWHILE_SHARE 4
