@@ -72,3 +72,9 @@ FROM unnest('{0,100,1000000,1000100,4294967295,10000000000,100000000000000}'::nu
      generate_series(-2, 2) step, unnest('{1,-1}'::int[]) sign, generate_series(0, 5) scale;
 SELECT agreed($$SELECT id, numeric_send(total) FROM etl.pivot('amounts', 'id', '''total''', 'sum(amount)') AS t(id bigint, total numeric)$$,
               'SELECT id, numeric_send(amount) FROM amounts');
+
+-- Of equal values, min and max keep the one that the server keeps.
+SELECT agreed(format($$SELECT * FROM etl.pivot(%L, '', '1', 'min(v)::text AS a, max(v)::text AS b') AS t("1_a" text, "1_b" text)$$, source),
+              format($$SELECT min(v)::text, max(v)::text FROM (%s) s$$, source))
+FROM (VALUES ('{1.0,1,1.00}', 'numeric'), ('{0,-0}', 'float8'), ('{1 day,24 hours}', 'interval')) t (list, type),
+     format('SELECT unnest(%L::%s[]) AS v', list, type) source;

@@ -211,6 +211,19 @@ compare(const Aggregate *aggregate, Datum a, Datum b)
 	return aggregate->order.comparator(a, b, unconstify(SortSupportData *, &aggregate->order));
 }
 
+/* Of equal values such as 1 and 1.0, the server's min and max keep the later, except for char(n).
+ */
+static inline bool
+replaces(const Aggregate *aggregate, Datum old, Datum value)
+{
+	int order = compare(aggregate, value, old);
+
+	if (order == 0)
+		return aggregate->type != BPCHAROID &&
+			   (aggregate->by_value || !datum_image_eq(old, value, false, aggregate->length));
+	return (order < 0) == (aggregate->reduction == REDUCE_MIN);
+}
+
 /* Take in another state, or one value as a state.  False on a conflict. */
 static pg_attribute_always_inline bool
 held_merge(const Aggregate *aggregate, Held *held, Held other, MemoryContext memory)
@@ -232,11 +245,8 @@ held_merge(const Aggregate *aggregate, Held *held, Held other, MemoryContext mem
 					datum_image_eq(held->value, other.value, aggregate->by_value,
 								   aggregate->length));
 		case REDUCE_MIN:
-			if (compare(aggregate, other.value, held->value) < 0)
-				hold(aggregate, held, other.value, memory);
-			return true;
 		case REDUCE_MAX:
-			if (compare(aggregate, other.value, held->value) > 0)
+			if (replaces(aggregate, held->value, other.value))
 				hold(aggregate, held, other.value, memory);
 			return true;
 		default:
