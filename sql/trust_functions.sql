@@ -43,7 +43,7 @@ CREATE VIEW arguments AS
 SELECT f.oid AS function, position, type::regtype, proargnames[position] AS name,
        CASE WHEN provariadic <> 0 AND position = pronargs AND type <> '"any"'::regtype THEN 'VARIADIC ' ELSE '' END AS prefix
 FROM functions f, unnest(proargtypes) WITH ORDINALITY AS a (type, position)
-WHERE 'internal'::regtype <> ALL (proargtypes) AND (prokind, proargtypes[0]) <> ('p', 'text'::regtype); -- that one only forwards
+WHERE 'internal'::regtype <> ALL (proargtypes);
 CREATE FUNCTION undone(statement text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
     RAISE SQLSTATE 'UNDO0' USING MESSAGE = state_of(statement);
