@@ -78,3 +78,8 @@ SELECT agreed(format($$SELECT * FROM etl.pivot(%L, '', '1', 'min(v)::text AS a, 
               format($$SELECT min(v)::text, max(v)::text FROM (%s) s$$, source))
 FROM (VALUES ('{1.0,1,1.00}', 'numeric'), ('{0,-0}', 'float8'), ('{1 day,24 hours}', 'interval')) t (list, type),
      format('SELECT unnest(%L::%s[]) AS v', list, type) source;
+
+-- Values of up to four bytes are held in half a word, with all their bits.
+SELECT * FROM etl.pivot($$SELECT 4294967295::oid AS o, (-1)::int2 AS s, '-0'::float4 AS f, n > 1 AS b, n FROM generate_series(1, 2) n$$,
+                        '', 'n', 'b', 'o, s, f, min(o) AS least, max(-n) AS most')
+    AS t("1" boolean, "2" boolean, o oid, s int2, f float4, least oid, most int);

@@ -20,6 +20,7 @@ typedef enum StateKind
 {
 	STATE_COUNT,	 /* an int64 */
 	STATE_EXACT_SUM, /* an ExactSum */
+	STATE_NARROW,	 /* a Narrow */
 	STATE_GROUP,	 /* a pointer to a CellGroup */
 	STATE_EXACT_AVG, /* an ExactAverage */
 	STATE_HELD		 /* a Held */
@@ -39,6 +40,13 @@ typedef struct Held
 } Held;
 
 #define HELD_NULL (-1)
+
+/* A Held in half the room, for a value of up to four bytes that is never added to. */
+typedef struct Narrow
+{
+	int32 value;
+	int32 count;
+} Narrow;
 
 static const char *const reduction_names[] = {"sum", "count", "min", "max", "avg"};
 
@@ -167,6 +175,8 @@ cell_layout_add(CellLayout *layout, Reduction reduction, int argument, Oid type,
 	get_typlenbyval(aggregate->result_type, &aggregate->length, &aggregate->by_value);
 	if (reduction == REDUCE_SUM || reduction == REDUCE_AVG)
 		prepare_sum(aggregate);
+	else if (reduction != REDUCE_COUNT && aggregate->by_value && aggregate->length <= sizeof(int32))
+		aggregate->state = STATE_NARROW;
 	if (reduction == REDUCE_MIN || reduction == REDUCE_MAX)
 	{
 		aggregate->order.ssup_cxt = CurrentMemoryContext;
@@ -261,8 +271,30 @@ held_merge(const Aggregate *aggregate, Held *held, Held other, MemoryContext mem
 	}
 }
 
-static int
-add_held(const Aggregate *aggregate, char *const *cells, const Batch *batch, MemoryContext memory)
+static inline Held
+widen(const void *state)
+{
+	const Narrow *narrow = state;
+
+	return (Held){Int32GetDatum(narrow->value), narrow->count};
+}
+
+static pg_attribute_always_inline bool
+narrow_merge(const Aggregate *aggregate, void *state, Held other)
+{
+	Held held = widen(state);
+	bool agrees;
+
+	/* A short Datum's upper bits depend on who made it. */
+	other.value = Int32GetDatum(DatumGetInt32(other.value));
+	agrees = held_merge(aggregate, &held, other, NULL);
+	*(Narrow *) state = (Narrow){DatumGetInt32(held.value), (int32) held.count};
+	return agrees;
+}
+
+static pg_attribute_always_inline int
+add_held(const Aggregate *aggregate, bool is_narrow, char *const *cells, const Batch *batch,
+		 MemoryContext memory)
 {
 	bool takes_nulls = aggregate->reduction >= REDUCE_ONE;
 	bool widens = aggregate->type == FLOAT4OID && aggregate->result_type == FLOAT8OID;
@@ -277,7 +309,9 @@ add_held(const Aggregate *aggregate, char *const *cells, const Batch *batch, Mem
 			continue;
 		if (widens)
 			value.value = Float8GetDatum(DatumGetFloat4(value.value));
-		if (!held_merge(aggregate, (Held *) (cells[i] + aggregate->offset), value, memory))
+		if (is_narrow
+				? !narrow_merge(aggregate, cells[i] + aggregate->offset, value)
+				: !held_merge(aggregate, (Held *) (cells[i] + aggregate->offset), value, memory))
 			return i;
 	}
 	return NO_CONFLICT;
@@ -320,7 +354,9 @@ int
 cells_add(const Aggregate *aggregate, char *const *cells, const Batch *batch, MemoryContext memory)
 {
 	if (aggregate->state == STATE_HELD)
-		return add_held(aggregate, cells, batch, memory);
+		return add_held(aggregate, false, cells, batch, memory);
+	if (aggregate->state == STATE_NARROW)
+		return add_held(aggregate, true, cells, batch, memory);
 
 	if (aggregate->state == STATE_GROUP)
 		groups_add(aggregate->groups, cells, aggregate->offset, batch, memory);
@@ -355,6 +391,11 @@ cell_merge_any(const CellLayout *layout, char *cell, const char *other, MemoryCo
 			*(int64 *) to += *(const int64 *) from;
 		else if (aggregate->state == STATE_GROUP)
 			group_merge(to, *(CellGroup *const *) from, memory);
+		else if (aggregate->state == STATE_NARROW)
+		{
+			if (widen(from).count != 0 && !narrow_merge(aggregate, to, widen(from)))
+				return i;
+		}
 		else if (aggregate->state != STATE_HELD)
 			exact_sum_merge(to, *(const ExactSum *) from, memory);
 		else if (((const Held *) from)->count != 0 &&
@@ -374,7 +415,8 @@ state_has_pointer(const Aggregate *aggregate, int64 word)
 		return !aggregate->by_value && word != 0;
 	if (aggregate->state == STATE_GROUP)
 		return word != 0;
-	return aggregate->state != STATE_COUNT && exact_sum_is_wide(word);
+	return aggregate->state != STATE_COUNT && aggregate->state != STATE_NARROW &&
+		   exact_sum_is_wide(word);
 }
 
 bool
@@ -454,14 +496,20 @@ cell_result(const Aggregate *aggregate, const char *cell, bool *isnull)
 	const void *state = cell + aggregate->offset;
 	ExactSum sum = *(const ExactSum *) state;
 
-	*isnull = aggregate->state == STATE_HELD ? ((const Held *) state)->count <= 0
-											 : aggregate->state != STATE_COUNT && sum == 0;
+	if (aggregate->state == STATE_HELD)
+		*isnull = ((const Held *) state)->count <= 0;
+	else if (aggregate->state == STATE_NARROW)
+		*isnull = widen(state).count <= 0;
+	else
+		*isnull = aggregate->state != STATE_COUNT && sum == 0;
 	if (*isnull)
 		return 0;
 	switch ((StateKind) aggregate->state)
 	{
 		case STATE_COUNT:
 			return Int64GetDatum(*(const int64 *) state);
+		case STATE_NARROW:
+			return widen(state).value;
 		case STATE_GROUP:
 			return (Datum) sum;
 		case STATE_HELD:
