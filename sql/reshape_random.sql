@@ -97,10 +97,10 @@ CREATE FUNCTION round_trip_case() RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
     note text;
 BEGIN
-    CALL make_facts(format('n / 3 AS id, n %% 7 AS name, %s v', filled(any_kind(), 2000, 'k')));
+    CALL make_facts(format('n / 3 AS id, n %% 80 AS name, %s v', filled(any_kind(), 2000, 'k')));
     SELECT r.note INTO note FROM etl.run(etl.flow(
         etl.step_source('facts'), etl.step_pivot('id', 'name', 'v', name_format => 'c{name}'),
-        etl.step_unpivot(pattern => '^c(\d)$', names_to => 'name int'), etl.step_output('wide'))) r WHERE kind = 'pivot';
+        etl.step_unpivot(pattern => '^c(\d+)$', names_to => 'name int'), etl.step_output('wide'))) r WHERE kind = 'pivot';
     PERFORM agreed('TABLE wide', 'SELECT id, name, v FROM facts WHERE v IS NOT NULL');
     RETURN ARRAY[note];
 END $$;
