@@ -18,9 +18,6 @@
 /* A producer sends its batch once it holds this much, or a consumer might fetch as much. */
 #define BATCH_BYTES (256 * 1024)
 
-/* For prefetching.  The server's own figure is an upper bound, meant for padding. */
-#define CACHE_LINE_BYTES 64
-
 /* The struct that has a consumer, a source or the like as a member other than its first. */
 #define container_of(type, member, pointer) ((type *) ((char *) (pointer) -offsetof(type, member)))
 

@@ -19,6 +19,7 @@
 #include "postmaster/bgworker.h"
 #include "storage/dsm.h"
 
+#include "core/prefetch.h"
 #include "files/ahead.h"
 #include "files/ahead_shared.h"
 
@@ -252,7 +253,7 @@ ahead_take_rows(Ahead *ahead, Reader *reader, const Binding *binding, int most, 
 	for (; record->size != 0 && record->nlines != 0 && batch.nrows < most;
 		 record = following(record))
 	{
-		__builtin_prefetch((char *) record + 8 * CACHE_LINE_BYTES);
+		prefetch((char *) record + 8 * CACHE_LINE_BYTES);
 		batch.rows[batch.nrows++] = (Row){.values = record->values,
 										  .nulls = converted_nulls(record, ncolumns),
 										  .file = reader->origin->file,

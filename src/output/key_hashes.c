@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
+#include "core/prefetch.h"
 #include "output/key_hashes.h"
 
 #define VACANT 0
@@ -68,7 +69,7 @@ add_hashes(Consumer *self, const Batch *batch)
 	{
 		CHECK_FOR_INTERRUPTS();
 		hashes[i] = hash_key(set, &batch->rows[i]);
-		__builtin_prefetch(&set->slots[home_slot(set, hashes[i])]);
+		prefetch(&set->slots[home_slot(set, hashes[i])]);
 		MemoryContextReset(set->scratch);
 	}
 	MemoryContextSwitchTo(caller);

@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "core/prefetch.h"
 #include "pivot/grid_private.h"
 
 #define END_OF_RECORD NO_SLOT
@@ -97,7 +98,7 @@ merge_cells(Grid *grid, char *cursor, int row, const int *slots, Merges *merges)
 		merges->waiting[merges->count].cell = cell_at(grid, row, slot, layout->size);
 		merges->waiting[merges->count].row = row;
 		merges->waiting[merges->count].slot = slot;
-		__builtin_prefetch(merges->waiting[merges->count].cell, 1);
+		prefetch(merges->waiting[merges->count].cell);
 		if (++merges->count == BATCH_ROWS)
 			finish_merges(grid, merges);
 	}
@@ -164,7 +165,7 @@ grid_drain_block(Grid *grid)
 		if (block == NULL)
 			continue;
 		for (int i = 0; i < GRID_BLOCK_ROWS * layout_of(grid, slot)->size; i += CACHE_LINE_BYTES)
-			__builtin_prefetch(block + i);
+			prefetch(block + i);
 		slots[nblocks] = slot;
 		blocks[nblocks++] = block;
 	}

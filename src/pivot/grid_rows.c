@@ -6,6 +6,7 @@
 
 #include "utils/memutils.h"
 
+#include "core/prefetch.h"
 #include "pivot/grid_private.h"
 
 /* Where the rows of a batch go.  A NULL cell takes nothing from its row. */
@@ -62,7 +63,7 @@ find_cells(Grid *grid, int nrows, Placement *place)
 			continue;
 		}
 		place->cells[i] = cell_at(grid, place->rows[i], place->slots[i], size);
-		__builtin_prefetch(place->cells[i], 1);
+		prefetch(place->cells[i]);
 	}
 	for (int i = 0; i < nrows && spec->extras.size > 0; i++)
 	{

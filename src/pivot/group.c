@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 
 #include "core/names.h"
+#include "core/prefetch.h"
 #include "pivot/datum_io.h"
 #include "pivot/group.h"
 
@@ -161,9 +162,9 @@ prefetch_entry(const CellGroup *group, int key, Size entry_size)
 {
 	const char *entry = (const char *) (group + 1) + (uint32) key % MAX_FIRST_CAPACITY * entry_size;
 
-	__builtin_prefetch(group);
-	__builtin_prefetch(entry);
-	__builtin_prefetch(entry + entry_size - 1);
+	prefetch(group);
+	prefetch(entry);
+	prefetch(entry + entry_size - 1);
 }
 
 /* Call this before reading a group that group_add_row has filled. */

@@ -12,6 +12,7 @@
 
 #include "storage/shmem.h"
 
+#include "core/prefetch.h"
 #include "pivot/datum_io.h"
 #include "pivot/key_column.h"
 
@@ -165,14 +166,14 @@ find_rows(KeyTable table, Layout layout, Batch batch, int first_column, int32 *f
 		hashes[i] = hash_of_key(&table, layout, &key);
 		needs_check |= hashes[i] == NULL_HASH;
 		if (is_large)
-			__builtin_prefetch(&table.buckets[home_bucket(&table, hashes[i])]);
+			prefetch(&table.buckets[home_bucket(&table, hashes[i])]);
 	}
 	find_hashes(&table, hashes, batch.nrows, found);
 	if (!needs_check)
 		return;
 
 	for (int i = 0; i < batch.nrows && is_large; i++)
-		__builtin_prefetch(key_table_key(&table, Max(found[i], 0)).values);
+		prefetch(key_table_key(&table, Max(found[i], 0)).values);
 	for (int i = 0; i < batch.nrows; i++)
 	{
 		Row key = key_of_row(&batch.rows[i], first_column);
@@ -195,11 +196,11 @@ find_strings(KeyTable table, Batch batch, int column, int32 *found)
 		digests[i] = digest_of_key(&batch.rows[i], column);
 		hashes[i] = batch.rows[i].nulls[column] ? NULL_HASH : hash_of_digest(digests[i]);
 		if (is_large)
-			__builtin_prefetch(&table.buckets[home_bucket(&table, hashes[i])]);
+			prefetch(&table.buckets[home_bucket(&table, hashes[i])]);
 	}
 	find_hashes(&table, hashes, batch.nrows, found);
 	for (int i = 0; i < batch.nrows && is_large; i++)
-		__builtin_prefetch(&table.digests[Max(found[i], 0)]);
+		prefetch(&table.digests[Max(found[i], 0)]);
 	for (int i = 0; i < batch.nrows; i++)
 	{
 		const Digest *stored = &table.digests[Max(found[i], 0)];

@@ -15,6 +15,7 @@
 #include "storage/bufmgr.h"
 
 #include "compat.h"
+#include "core/prefetch.h"
 #include "source/heap_reader.h"
 
 /* Wide rows take several pages to make a batch worth sending. */
@@ -295,14 +296,14 @@ step(HeapReader *reader)
 	Assert(scan->rs_base.rs_flags & SO_ALLOW_PAGEMODE);
 	page = BufferGetPage(scan->rs_cbuf);
 	for (int i = scan->rs_cindex; i < (int) scan->rs_ntuples; i++)
-		__builtin_prefetch(PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[i])));
+		prefetch(PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[i])));
 
 	/*
 	 * Buffers are handed out in order, so the next one likely holds the next
 	 * page.  If not, or past the last one, a prefetch does no harm.
 	 */
 	for (int i = 0; i < (int) (scan->rs_ntuples * sizeof(ItemIdData)); i += CACHE_LINE_BYTES)
-		__builtin_prefetch((const void *) ((uintptr_t) page + BLCKSZ + i));
+		prefetch((const void *) ((uintptr_t) page + BLCKSZ + i));
 }
 
 /* Take the scan's current tuple and the visible ones after it.  Returns their buffer, pinned. */

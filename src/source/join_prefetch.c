@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "core/prefetch.h"
 #include "source/join_prefetch.h"
 
 /* A smaller hash table stays in the cache. */
@@ -176,8 +177,8 @@ fetch_buckets(Probe *probe, HeapScanDesc scan)
 		for (int i = 0; i < count; i++)
 		{
 			tuples[nleft] = depth == 0 ? tuples[i] : next_in_bucket(table, tuples[i]);
-			__builtin_prefetch(tuples[nleft]);
-			__builtin_prefetch((const void *) ((uintptr_t) tuples[nleft] + FIRST_VALUE_OFFSET));
+			prefetch(tuples[nleft]);
+			prefetch((const void *) ((uintptr_t) tuples[nleft] + FIRST_VALUE_OFFSET));
 			nleft += tuples[nleft] != NULL;
 		}
 		count = nleft;
