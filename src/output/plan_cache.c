@@ -8,9 +8,11 @@
  */
 #include "postgres.h"
 
+#include "libpq/pqformat.h"
 #include "parser/parser.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
+#include "utils/datum.h"
 #include "utils/memutils.h"
 #include "utils/plancache.h"
 #include "utils/resowner.h"
@@ -22,7 +24,7 @@
 
 typedef struct Slot
 {
-	char *key;
+	Datum key;
 	CachedPlanSource *source;
 } Slot;
 
@@ -31,20 +33,23 @@ static Slot slots[NUMBER_OF_SLOTS][CMD_INSERT - CMD_SELECT + 1];
 /* Planning can call a function that calls us, which must not drop the plan in hand. */
 static bool is_planning;
 
-static char *
+/* A bytea: the text with its terminator, then the types. */
+static Datum
 key_of(const Destination *destination, const char *sql)
 {
 	StringInfoData key;
 
-	initStringInfo(&key);
-	appendStringInfoString(&key, sql);
+	pq_begintypsend(&key);
+	pq_sendbytes(&key, sql, (int) strlen(sql) + 1);
 	for (int i = 0; i < destination->columns->ncolumns; i++)
 	{
 		const Column *column = &destination->columns->columns[i];
 
-		appendStringInfo(&key, " %u/%d/%u", column->type, column->typmod, column->collation);
+		pq_sendint32(&key, column->type);
+		pq_sendint32(&key, column->typmod);
+		pq_sendint32(&key, column->collation);
 	}
-	return key.data;
+	return PointerGetDatum(pq_endtypsend(&key));
 }
 
 static CachedPlanSource *
@@ -64,18 +69,20 @@ find_source(CmdType command, const Destination *destination, const char *sql,
 			QueryEnvironment *environment)
 {
 	Slot *slot = &slots[destination->table % NUMBER_OF_SLOTS][command - CMD_SELECT];
-	const char *key = key_of(destination, sql);
+	Datum key = key_of(destination, sql);
 
-	if (slot->key == NULL || strcmp(slot->key, key) != 0)
+	if (slot->source == NULL || !datumIsEqual(slot->key, key, false, -1))
 	{
 		CachedPlanSource *source = create_source(sql, environment);
 		Slot old = *slot;
+		MemoryContext caller = MemoryContextSwitchTo(CacheMemoryContext);
 
-		*slot = (Slot){MemoryContextStrdup(CacheMemoryContext, key), source};
+		*slot = (Slot){datumCopy(key, false, -1), source};
+		MemoryContextSwitchTo(caller);
 		SaveCachedPlan(source);
-		if (old.key != NULL)
+		if (old.source != NULL)
 		{
-			pfree(old.key);
+			pfree(DatumGetPointer(old.key));
 			DropCachedPlan(old.source);
 		}
 	}
