@@ -18,6 +18,7 @@
 #include "access/heapam.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -32,6 +33,9 @@
 #define QUEUE_ROWS			   1024
 #define QUEUE_BYTES			   ((Size) 128 * 1024)
 #define QUEUE_PARTITION_FACTOR 32
+
+/* Each time that the WAL writer is woken costs a sync. */
+#define WAL_BUFFER_PARTS 4
 
 #define NO_ROW (-1)
 
@@ -247,8 +251,8 @@ lend_tuple(BulkInsert *bulk, int position, HeapTuple tuple)
 static BulkInsertState
 pin_for(BulkInsert *bulk, Leaf *leaf)
 {
-	/* A pin cannot be carried out of a subtransaction. */
-	if (bulk->needs_trial)
+	/* A pin cannot be carried out of a subtransaction, and a few rows do not repay the set-up. */
+	if (bulk->needs_trial || bulk->inserted + bulk->nqueued < BATCH_ROWS)
 		return NULL;
 	if (bulk->pinned == NULL)
 	{
@@ -387,6 +391,21 @@ reject_queued(Trial *trial, int index, const Fault *fault)
 	pfree(row.nulls);
 }
 
+/*
+ * Left to its own pace, the WAL writer falls behind a load, and the backend has
+ * to write the WAL buffers out itself.  This only wakes it; nothing is waited for.
+ */
+static void
+hand_over_wal(void)
+{
+	static XLogRecPtr handed_over;
+
+	if (XactLastRecEnd < handed_over + (uint64) XLOGbuffers * XLOG_BLCKSZ / WAL_BUFFER_PARTS)
+		return;
+	handed_over = XactLastRecEnd;
+	XLogSetAsyncXactLSN(handed_over);
+}
+
 /* Store the queue.  Returns the number of rows inserted since the beginning. */
 int64
 bulk_insert_flush(BulkInsert *bulk)
@@ -402,6 +421,7 @@ bulk_insert_flush(BulkInsert *bulk)
 	bulk->inserted += bulk->nqueued;
 	bulk->nqueued = 0;
 	tuple_arena_reset(&bulk->arena);
+	hand_over_wal();
 	leave_command_unused();
 	return bulk->inserted;
 }
