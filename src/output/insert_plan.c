@@ -22,6 +22,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "core/names.h"
 #include "core/spool.h"
 #include "core/table.h"
 #include "output/insert_plan.h"
@@ -31,16 +32,12 @@
 char *
 qualified_columns(const Shape *shape, const char *qualifier)
 {
-	StringInfoData names;
+	List *names = NIL;
 
-	initStringInfo(&names);
 	for (int i = 0; i < shape->ncolumns; i++)
-	{
-		appendStringInfoString(&names, i > 0 ? ", " : "");
-		appendStringInfoString(&names, qualifier);
-		appendStringInfoString(&names, quote_identifier(shape->columns[i].name));
-	}
-	return names.data;
+		names =
+			lappend(names, psprintf("%s%s", qualifier, quote_identifier(shape->columns[i].name)));
+	return names_join(names, ", ");
 }
 
 /* The tables that hold rows which this one's rows, or its partitions', may point to. */

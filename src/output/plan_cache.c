@@ -8,11 +8,9 @@
  */
 #include "postgres.h"
 
-#include "libpq/pqformat.h"
 #include "parser/parser.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
 #include "utils/plancache.h"
 #include "utils/resowner.h"
@@ -24,7 +22,7 @@
 
 typedef struct Slot
 {
-	Datum key;
+	char *key;
 	CachedPlanSource *source;
 } Slot;
 
@@ -33,23 +31,20 @@ static Slot slots[NUMBER_OF_SLOTS][CMD_INSERT - CMD_SELECT + 1];
 /* Planning can call a function that calls us, which must not drop the plan in hand. */
 static bool is_planning;
 
-/* A bytea: the text with its terminator, then the types. */
-static Datum
+static char *
 key_of(const Destination *destination, const char *sql)
 {
 	StringInfoData key;
 
-	pq_begintypsend(&key);
-	pq_sendbytes(&key, sql, (int) strlen(sql) + 1);
+	initStringInfo(&key);
+	appendStringInfoString(&key, sql);
 	for (int i = 0; i < destination->columns->ncolumns; i++)
 	{
 		const Column *column = &destination->columns->columns[i];
 
-		pq_sendint32(&key, column->type);
-		pq_sendint32(&key, column->typmod);
-		pq_sendint32(&key, column->collation);
+		appendStringInfo(&key, " %u/%d/%u", column->type, column->typmod, column->collation);
 	}
-	return PointerGetDatum(pq_endtypsend(&key));
+	return key.data;
 }
 
 static CachedPlanSource *
@@ -69,20 +64,18 @@ find_source(CmdType command, const Destination *destination, const char *sql,
 			QueryEnvironment *environment)
 {
 	Slot *slot = &slots[destination->table % NUMBER_OF_SLOTS][command - CMD_SELECT];
-	Datum key = key_of(destination, sql);
+	const char *key = key_of(destination, sql);
 
-	if (slot->source == NULL || !datumIsEqual(slot->key, key, false, -1))
+	if (slot->key == NULL || strcmp(slot->key, key) != 0)
 	{
 		CachedPlanSource *source = create_source(sql, environment);
 		Slot old = *slot;
-		MemoryContext caller = MemoryContextSwitchTo(CacheMemoryContext);
 
-		*slot = (Slot){datumCopy(key, false, -1), source};
-		MemoryContextSwitchTo(caller);
+		*slot = (Slot){MemoryContextStrdup(CacheMemoryContext, key), source};
 		SaveCachedPlan(source);
-		if (old.source != NULL)
+		if (old.key != NULL)
 		{
-			pfree(DatumGetPointer(old.key));
+			pfree(old.key);
 			DropCachedPlan(old.source);
 		}
 	}
